@@ -28,9 +28,10 @@ export class Scripts {
             ok: false,
             error: `there is no Lua provider for it; add ${configMapKey(provider)} to lua.providers`,
           };
-        const id = digest([script, input], 32);
+        const call = JSON.stringify({ script, input });
+        const id = digest(call, 32);
         const result = answers.get(id) ?? this.#recall(id);
-        if (!result) unknown.set(id, { script, input: JSON.parse(JSON.stringify(input)) });
+        if (!result) unknown.set(id, JSON.parse(call));
         return result ?? { ok: false, error: 'not run yet' };
       });
       if (unknown.size === 0) return outcome;

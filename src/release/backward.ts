@@ -8,7 +8,7 @@ import { finish, leave } from './ending.ts';
 import { stableCanServe } from './exposure.ts';
 import { close, enter } from './lifecycle.ts';
 import { move } from './move.ts';
-import { isEmpty, type Situation, type Wait } from './situation.ts';
+import { isEmpty, isGone, type Situation, type Wait } from './situation.ts';
 import { isWired, letGo, perform, proceed, waitFor, type Turn } from './turn.ts';
 
 /** Moves to stable alone. If stable `isStuck`, it goes as far as stable allows, and calls that enough. */
@@ -32,8 +32,7 @@ export function stableIsStuck(situation: Situation): boolean {
 /** A candidate that was superseded goes before the pin does, or it would get the requests that it was kept from. */
 export function leaveInOrder(situation: Situation): Turn {
   const { rollout, release, routing, fleet, candidate, others } = situation;
-  const lingering = !isEmpty(others) || others.draining > 0;
-  const superseded = fleet.restorable && routing?.pin && isEmpty(candidate) && lingering;
+  const superseded = fleet.restorable && routing?.pin && isEmpty(candidate) && !isGone(others);
   const turn = superseded && !isActive(rollout) && !release.committed && retreat(situation, stableIsStuck(situation));
   return turn && turn.wait ? turn : leave(situation);
 }

@@ -1,12 +1,12 @@
 /** Which checks are running, what they have found, and which are due for a sample. */
 import { dueMs, type Check, type CheckStatus, type CheckTask } from '../api/checks.ts';
-import { ownerReference } from '../api/cluster.ts';
+import { attempt, JOB, ownerReference, remove, type Write } from '../api/cluster.ts';
 import { digest } from '../api/json.ts';
 import { OWNER } from '../api/keys.ts';
 import { stepsOf } from '../api/rollout.ts';
 import { linksOf } from '../traffic/router.ts';
 import type { Pod } from '../workloads/pods.ts';
-import { earliest, type Situation } from './situation.ts';
+import { earliest, type Bound, type Situation } from './situation.ts';
 
 export interface Findings {
   statuses: CheckStatus[];
@@ -51,6 +51,14 @@ export function describeCheck({ name, state, message }: CheckStatus): string {
     Error: 'cannot measure',
   }[state];
   return message && state !== 'Passed' ? `check ${name} ${verdict}: ${message}` : `check ${name} ${verdict}`;
+}
+
+/** Jobs are watched only in a cluster that has checks. */
+export function removeJobs({ rollout, cluster, workload }: Bound): Write[] {
+  const { value: jobs = [] } = attempt(() =>
+    (rollout.spec.checks ?? rollout.status?.checks) ? cluster.childrenOf(JOB, workload.metadata.uid) : [],
+  );
+  return jobs.filter((job) => !job.metadata.deletionTimestamp).map(remove);
 }
 
 function runningChecks({ rollout, release }: Situation): { check: Check; since: string; turn: number }[] {

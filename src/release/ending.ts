@@ -5,7 +5,7 @@ import { podProblem } from '../workloads/pods.ts';
 import { isObserved, type Fleet, type Workload } from '../workloads/workload.ts';
 import { close, wasUnpaused } from './lifecycle.ts';
 import { move } from './move.ts';
-import { isEmpty, sideOf, type Situation } from './situation.ts';
+import { isEmpty, isGone, sideOf, type Situation } from './situation.ts';
 import { isWired, letGo, perform, proceed, waitFor, type Turn } from './turn.ts';
 
 export function leave(situation: Situation): Turn {
@@ -25,7 +25,7 @@ export function finish(situation: Situation, outcome: Outcome): Turn {
   const { rollout, release, routing, hold, fleet, workload, stable, candidate, others, now } = situation;
   const waits = isActive(rollout) && (outcome === 'Succeeded' || (outcome === 'RolledBack' && !workload.spec.paused));
   // In blue-green style the old pods go all at once, so they stay out of the Service until they have gone.
-  const oldRemain = !isEmpty(stable, others) || stable.draining > 0;
+  const oldRemain = !isGone(stable) || !isEmpty(others);
   const pinsCandidate = isActive(rollout) && routing?.pin === fleet.latest && candidate.ready > 0 && oldRemain;
   const turn = perform(
     situation,

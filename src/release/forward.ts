@@ -7,14 +7,12 @@ import {
   scaleDownDelaySecondsOf,
   shareOf,
   stepsOf,
-  strategyOf,
-  styleOf,
 } from '../api/rollout.ts';
 import type { Step } from '../api/spec.ts';
-import type { Release, RoutingState } from '../api/status.ts';
+import type { Release } from '../api/status.ts';
 import { nextOpenMs } from '../api/windows.ts';
 import { NAMED } from '../traffic/router.ts';
-import { obstacleTo, pongIsLive } from '../traffic/wiring.ts';
+import { obstacleTo } from '../traffic/wiring.ts';
 import { imagesOf, templateDigest } from '../workloads/workload.ts';
 import { retreat, stableIsStuck, writeTemplate } from './backward.ts';
 import { batchWrites } from './batches.ts';
@@ -23,35 +21,11 @@ import { deadlineMs } from './deadline.ts';
 import { stepExposure, type Exposure } from './exposure.ts';
 import { enter } from './lifecycle.ts';
 import { move } from './move.ts';
-import { isEmpty, situate, timeOf, type Bound, type Situation, type Wait } from './situation.ts';
+import { timeOf, type Situation, type Wait } from './situation.ts';
 import { perform, proceed, waitFor, type Turn } from './turn.ts';
 import { abort, withStandingApproval } from './verbs.ts';
 
 const PAUSED: Wait = { on: 'pause', message: 'paused by spec.strategy.paused' };
-
-/** An unwired state for the Rollout's trafficRoutings as they are now. */
-export function freshRouting(bound: Bound): RoutingState | undefined {
-  const { trafficRoutings: targets = [], disableGenerateCanaryService: sharedService } = strategyOf(bound.rollout);
-  if (targets.length === 0) return undefined;
-  const state = { targets, sharedService, revisionLabel: bound.kind.revisionLabel };
-  return { ...state, pongIsLive: pongIsLive({ ...bound, state }) };
-}
-
-/** Style and routing are fixed for a release from its first pod or route on. Until then a correction still counts. */
-export function adopt(situation: Situation): Situation {
-  const { rollout, release, routing, candidate, others, kind, workload } = situation;
-  const untouched = !routing?.pin && !routing?.canary && !routing?.route && !routing?.changing;
-  if (!untouched || !(isEmpty(candidate, others) || (!routing && release.stage === 'Starting'))) return situation;
-  const style = styleOf(rollout);
-  const podMetadata = style === 'Canary' ? strategyOf(rollout).patchPodTemplateMetadata : undefined;
-  const replicasAtStart = release.stage === 'Starting' ? Math.max(kind.replicas(workload), 1) : release.replicasAtStart;
-  const fresh = freshRouting(situation);
-  return situate(situation, {
-    release: { ...release, style, podMetadata, replicasAtStart },
-    routing: fresh && { ...fresh, settlesAt: routing?.settlesAt, losingStable: routing?.losingStable },
-    checks: situation.checks,
-  });
-}
 
 export function start(situation: Situation): Turn {
   const { rollout, release, routing, hold, workload, fleet, nowMs } = situation;

@@ -7,10 +7,10 @@ import { isPinnedTo } from '../traffic/services.ts';
 import { wire, wireRouters } from '../traffic/wiring.ts';
 import { readHold } from '../workloads/hold.ts';
 import type { Workload, WorkloadKind } from '../workloads/workload.ts';
-import { freshRouting } from './forward.ts';
 import { enter } from './lifecycle.ts';
 import { graceMs } from './move.ts';
 import { observeFleet, timeOf, type Bound, type Memory } from './situation.ts';
+import { freshRouting } from './terms.ts';
 import { abort } from './verbs.ts';
 
 /**

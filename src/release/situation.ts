@@ -2,12 +2,14 @@
 import type { Catalog } from '../api/catalog.ts';
 import type { CheckStatus } from '../api/checks.ts';
 import type { Cluster } from '../api/cluster.ts';
+import { same } from '../api/json.ts';
 import type { Rollout } from '../api/rollout.ts';
 import type { Release, RoutingState } from '../api/status.ts';
 import { withoutHold, type Hold } from '../workloads/hold.ts';
 import { countAvailable, countReady, type Pod } from '../workloads/pods.ts';
 import { sum } from '../workloads/sizing.ts';
-import { templateDigest, type Fleet, type Revision, type Workload, type WorkloadKind } from '../workloads/workload.ts';
+import { SIGHTED_FIELDS, templateDigest } from '../workloads/workload.ts';
+import type { Fleet, Revision, Workload, WorkloadKind } from '../workloads/workload.ts';
 
 export interface Snapshot {
   rollout: Rollout;
@@ -79,6 +81,12 @@ export function situate(bound: Bound, memory: Memory): Situation {
   return { ...bound, ...memory, ...sides, fleet, reverted, inPlace: release.style === 'Partition' };
 }
 
+/** The same moment with another memory. The pods are read again only if the release would see them differently. */
+export function resituate(situation: Situation, { release, routing, checks }: Memory): Situation {
+  const seesTheSame = SIGHTED_FIELDS.every((field) => same(release[field], situation.release[field]));
+  return seesTheSame ? { ...situation, release, routing, checks } : situate(situation, { release, routing, checks });
+}
+
 export function sideOf(revisions: Revision[]): Side {
   const pods = revisions.flatMap((revision) => revision.pods);
   const requested = sum(revisions.map((revision) => revision.requested));
@@ -91,6 +99,11 @@ export function sideOf(revisions: Revision[]): Side {
 
 export function isEmpty(...sides: Side[]): boolean {
   return sides.every(({ requested, pods }) => requested === 0 && pods.length === 0);
+}
+
+/** Empty, and without even a pod that still answers while it stops. */
+export function isGone(side: Side): boolean {
+  return isEmpty(side) && side.draining === 0;
 }
 
 export function timeOf(ms: number): string {

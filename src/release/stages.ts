@@ -4,15 +4,16 @@ import type { Stage, Summary } from '../api/status.ts';
 import { abortTo, leaveInOrder, revert, stayAborted } from './backward.ts';
 import { deadlineMs, failsAtMs, nextTrouble } from './deadline.ts';
 import { finish } from './ending.ts';
-import { adopt, promote, reinstate, start, step } from './forward.ts';
+import { promote, reinstate, start, step } from './forward.ts';
 import { follow, withSummary } from './lifecycle.ts';
-import { earliest, situate, type Bound, type Memory, type Situation, type Wait } from './situation.ts';
+import { earliest, resituate, situate, type Bound, type Memory, type Situation, type Wait } from './situation.ts';
+import { withCurrentTerms } from './terms.ts';
 import { proceed, type Turn } from './turn.ts';
 import { abort, obey } from './verbs.ts';
 
 const STAGES: Record<Exclude<Stage, 'Ended'>, (situation: Situation) => Turn> = {
-  Starting: (situation) => start(adopt(situation)),
-  Stepping: (situation) => step(adopt(situation)),
+  Starting: (situation) => start(withCurrentTerms(situation)),
+  Stepping: (situation) => step(withCurrentTerms(situation)),
   Promoting: promote,
   Rolling: (situation) => finish(situation, 'Succeeded'),
   Reverting: revert,
@@ -41,7 +42,7 @@ export function run(bound: Bound, stored: Memory): Run {
     // An abort that arrives together with a new template may have been meant for it.
     const release = ended && asked === 'Aborting' && stored.release.stage !== asked ? abort(next, why) : next;
     history = ended ? withSummary(history, ended) : history;
-    situation = situate(bound, { release, routing: stored.routing, checks: ended ? [] : stored.checks });
+    situation = resituate(situation, { release, routing: stored.routing, checks: ended ? [] : stored.checks });
   }
   for (let count = 0; count < MOST_TURNS; count++) {
     const { stage } = situation.release;
@@ -49,7 +50,7 @@ export function run(bound: Bound, stored: Memory): Run {
       stage === 'Ended' ? proceed(situation, { routing: undefined }) : timed(situation, STAGES[stage](situation));
     history = withSummary(history, turn.release);
     if (turn.wait || stage === 'Ended') return { turn, situation, history };
-    situation = situate(bound, { release: turn.release, routing: turn.routing, checks: turn.checks });
+    situation = resituate(situation, turn);
   }
   throw new Error(`the release does not come to rest in stage ${situation.release.stage}`);
 }

@@ -3,11 +3,12 @@
  * the latter is the user's edit, and is carried over to the original, so it outlasts the release.
  */
 import { attempt, Obstacle, update, type Write } from '../api/cluster.ts';
-import { covers, digest, isObject, parseOrUndefined, same, withEntries } from '../api/json.ts';
+import { covers, digest, isObject, parseOrUndefined, remembered, same, withEntries } from '../api/json.ts';
 import { KRUISE_ORIGINAL, LAST_APPLIED, STEERED_PREFIX } from '../api/keys.ts';
-import { carryEdits } from './merge.ts';
+import type { Rollout } from '../api/rollout.ts';
 import type { Route } from '../api/status.ts';
 import type { KubeObject } from '../kube/objects.ts';
+import { carryEdits } from './merge.ts';
 import { isGenerated, linksOf, type Part, type Scene, type Steering } from './router.ts';
 
 type Steerable = KubeObject & { spec?: unknown };
@@ -20,9 +21,8 @@ interface Memo {
 }
 
 /** The object as the user wrote it. */
-export function originalOf(scene: Scene, object: Steerable): Part {
+export function originalOf(scene: Scene, object: Steerable, memo = memoOf(scene, object)): Part {
   const live = partOf(object);
-  const memo = memoOf(scene, object);
   if (memo) return carryEdits(memo.original, memo.written, live, generatedNames(scene)) as Part;
   const fromKruise = parseOrUndefined(object.metadata.annotations?.[KRUISE_ORIGINAL]);
   return isObject(fromKruise) ? partOf({ metadata: { name: '', ...fromKruise }, spec: fromKruise.spec }) : live;
@@ -31,11 +31,11 @@ export function originalOf(scene: Scene, object: Steerable): Part {
 export function steerWrites(scene: Scene, object: Steerable, steerings: Steering[], route: Route | undefined): Write[] {
   // Whatever the user has made of the object, the way back stays open.
   const rested = (part: Part, steering: Steering): Part => attempt(() => steering.rest?.(part)).value ?? part;
-  const original = steerings.reduce(rested, originalOf(scene, object));
+  const memo = memoOf(scene, object);
+  const original = steerings.reduce(rested, originalOf(scene, object, memo));
   const written = route ? steerings.reduce((part, steering) => steering.steer(part, route), original) : original;
   if (same(written, original)) return store(scene, object, original, undefined);
   const live = partOf(object);
-  const memo = memoOf(scene, object);
   // Another Rollout's edit, or the user's, needs no write if it leaves this route as it should be.
   if (memo && same(live, written)) return [];
   if (memo && same(memo.written, written)) {
@@ -52,7 +52,7 @@ function store(scene: Scene, object: Steerable, { spec, labels, annotations }: P
   const bookkeeping = Object.entries(object.metadata.annotations ?? {}).filter(([key]) => isBookkeeping(key));
   const all = withEntries(
     { ...annotations, ...Object.fromEntries(bookkeeping) },
-    { [memoKey(scene)]: memo && JSON.stringify(memo), [KRUISE_ORIGINAL]: undefined },
+    { [memoKey(scene.rollout)]: memo && JSON.stringify(memo), [KRUISE_ORIGINAL]: undefined },
   );
   return update(object, { ...object, metadata: { ...object.metadata, labels, annotations: all }, spec });
 }
@@ -75,11 +75,9 @@ function isBookkeeping(key: string): boolean {
 }
 
 /** One for each Rollout, since several may steer one route. */
-function memoKey({ rollout }: Scene): string {
-  return STEERED_PREFIX + digest(rollout.metadata.name);
-}
+const memoKey = remembered(({ metadata }: Rollout): string => STEERED_PREFIX + digest(metadata.name));
 
 function memoOf(scene: Scene, object: Steerable): Memo | undefined {
-  const memo = parseOrUndefined(object.metadata.annotations?.[memoKey(scene)]);
+  const memo = parseOrUndefined(object.metadata.annotations?.[memoKey(scene.rollout)]);
   return isObject(memo) && isObject(memo.original) && isObject(memo.written) ? (memo as unknown as Memo) : undefined;
 }

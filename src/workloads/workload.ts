@@ -81,12 +81,15 @@ export interface Change {
   writes: Write[];
 }
 
+/** All of a release that its fleet may depend on. */
+export const SIGHTED_FIELDS = ['stableRevision', 'from', 'style', 'podMetadata', 'startedAt', 'committed'] as const;
+
 export interface Sight {
   /** As the user wrote it, without the hold. */
   workload: Workload;
   cluster: Cluster;
   nowMs: number;
-  release?: Pick<Release, 'stableRevision' | 'from' | 'style' | 'podMetadata' | 'startedAt' | 'committed'>;
+  release?: Pick<Release, (typeof SIGHTED_FIELDS)[number]>;
 }
 
 /** The pods of one workload, and the means to change them. */

@@ -152,7 +152,7 @@ export function requireRestored(sim) {
   const kinds = [setup.kind, 'Service', 'Ingress'];
   for (const object of server.all()) {
     // Kubernetes copies marks to a ReplicaSet. If Sluice sees that only after the Rollout has gone, they stay there.
-    if (object.kind === 'ReplicaSet' && !rollout && sim.promises.missedSets) continue;
+    if (object.kind === 'ReplicaSet' && !rollout && sim.promises.mayLeaveMarks) continue;
     const marked = Object.keys(object.metadata.annotations ?? {}).some((key) => key.endsWith('/hold'));
     const generated = kinds.includes(object.kind) && !user.owns(object);
     require(!marked && !generated, () => `${object.kind} ${object.metadata.name} is left, or has a mark`);

@@ -20,8 +20,8 @@ export class Promises {
   free = new Set();
   /** Versions that got a pod by one of the limits that Kubernetes leaves open. */
   excused = new Set();
-  /** The watch of ReplicaSets has been late or broken, or the user took away the last sign of a Rollout. */
-  missedSets = false;
+  /** On ReplicaSets: their watch has been late or broken, or the user took away the last sign of a Rollout. */
+  mayLeaveMarks = false;
   #sim;
   /** By version, the most pods and the largest share of requests that a step has allowed since it last had no pod. */
   #allowed = new Map();
@@ -71,7 +71,7 @@ export class Promises {
   /** Sluice cannot see the cluster, or act on it, for this long. */
   blinded(forMs, kind) {
     const untilMs = this.#nowMs + forMs;
-    if (kind === 'ReplicaSet') this.missedSets = true;
+    if (kind === 'ReplicaSet') this.mayLeaveMarks = true;
     if (kind === 'Pod') [this.#podsUnseenSinceMs, this.#podsUnseenUntilMs] = [this.#nowMs, untilMs];
     this.#blindUntilMs = Math.max(this.#blindUntilMs, untilMs);
     if (this.#isUpset()) this.upset();
@@ -120,7 +120,7 @@ export class Promises {
     if (after?.metadata.name !== 'web') return;
     const { rollout, setup } = this.#sim;
     if (after.spec.replicas !== before?.spec.replicas) this.#onResize();
-    if (!rollout && actor === 'user' && before && isBound(before) && !isBound(after)) this.missedSets = true;
+    if (!rollout && actor === 'user' && before && isBound(before) && !isBound(after)) this.mayLeaveMarks = true;
     const changed = before && versionOf(after) !== versionOf(before);
     if (changed) [this.changedAtMs, this.#changedInGeneration] = [this.#nowMs, after.metadata.generation];
     // With no pods there is nothing to stage. A held StatefulSet or CloneSet at 0 forgets its old revision: a limit.

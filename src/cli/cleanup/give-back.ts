@@ -15,7 +15,7 @@ import type { Client } from '../../kube/client.ts';
 import { ignoring, messageOf } from '../../kube/errors.ts';
 import type { KubeObject, ObjectRef, StringMap } from '../../kube/objects.ts';
 import { dropManagers } from '../../kube/ownership.ts';
-import type { Plan } from '../../release/plan.ts';
+import type { Plan } from '../../release/draft.ts';
 import { kindOf } from '../../workloads/kinds.ts';
 import { withProviders } from '../scripts.ts';
 import { CLEANUP_MANAGER, inParallel, type Target } from './targets.ts';

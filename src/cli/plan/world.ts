@@ -6,7 +6,7 @@ import { isObject, keysOf, own } from '../../api/json.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import type { World } from '../../controller/reconcile.ts';
 import type { KubeObject, ObjectRef, StringMap } from '../../kube/objects.ts';
-import type { Plan } from '../../release/plan.ts';
+import type { Plan } from '../../release/draft.ts';
 import { createAdmission } from '../../webhook/admission.ts';
 import type { Workload } from '../../workloads/workload.ts';
 import type { Store } from '../manifests/store.ts';
