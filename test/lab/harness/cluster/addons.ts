@@ -32,6 +32,10 @@ const gateway = {
 export async function startTraefik(settings: Settings, api: Api, kubeconfigFile: string): Promise<void> {
   const hasGateway = settings.crds.includes('gateway-api');
   await api.apply(ingressClass, hasGateway ? [gatewayClass, gateway] : []);
+  // Without a default certificate Traefik makes an RSA key at every reload, which takes most of its time.
+  const configFile = join(scratchOf(settings), 'traefik.yaml');
+  const defaultCertificate = { certFile: settings.tls.cert, keyFile: settings.tls.key };
+  writeFileSync(configFile, JSON.stringify({ tls: { stores: { default: { defaultCertificate } } } }));
   await new Daemon(settings.folder, {
     program: settings.tools.traefik,
     env: { KUBECONFIG: kubeconfigFile },
@@ -41,6 +45,8 @@ export async function startTraefik(settings: Settings, api: Api, kubeconfigFile:
       'entrypoints.metrics.address': hostPort(traefikMetrics),
       'metrics.prometheus.entrypoint': 'metrics',
       'providers.providersthrottleduration': '100ms',
+      'providers.file.filename': configFile,
+      'providers.file.watch': false,
       'providers.kubernetesingressnginx': true,
       // Retries would hide the lost requests that the tests look for.
       'providers.kubernetesingressnginx.proxynextupstream': 'off',
