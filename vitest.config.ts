@@ -1,25 +1,35 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
-// Vitest would leave one core idle, which on two cores is half of them.
-const offline = { maxWorkers: '100%' };
-const lab = { fileParallelism: false, testTimeout: 240_000, hookTimeout: 180_000 };
+/** Groups run in turn. Within one, several files run at once, so that one uses the machine while another waits. */
+const OFFLINE = { sequence: { groupOrder: 1 }, maxWorkers: '100%', testTimeout: 30_000 };
+const LONG = { sequence: { groupOrder: 2 }, maxWorkers: 3, testTimeout: 300_000, hookTimeout: 180_000 };
+// The shared cluster lasts to the end of the run, so its group comes last.
+const SHARED = { ...LONG, sequence: { groupOrder: 3 }, maxWorkers: 2, maxConcurrency: 4 };
+
+/** The histories take as long as the rest of their group, and would run on alone if they started last. */
+class HistoriesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const rank = ({ moduleId }: TestSpecification) => (moduleId.endsWith('/sim/histories.test.ts') ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
     reporters: ['default', './test/lab/harness/reporter.ts'],
+    sequence: { sequencer: HistoriesFirst },
     projects: [
-      { test: { ...offline, name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: 30_000 } },
-      { test: { ...offline, name: 'sim', include: ['test/sim/*.test.ts'], testTimeout: 300_000 } },
-      // One cluster at a time: the shared one lasts to the end of the run, so its project comes last.
-      { test: { ...lab, name: 'lab-own', include: ['test/lab/own/*.test.ts'], sequence: { groupOrder: 1 } } },
+      { test: { ...OFFLINE, name: 'unit', include: ['test/unit/**/*.test.ts'], isolate: false } },
+      { test: { ...OFFLINE, name: 'integration', include: ['test/integration/**/*.test.ts'] } },
+      { test: { ...LONG, name: 'sim', include: ['test/sim/*.test.ts'] } },
+      { test: { ...LONG, name: 'lab-own', include: ['test/lab/own/*.test.ts'] } },
       {
         test: {
-          ...lab,
+          ...SHARED,
           name: 'lab',
           include: ['test/lab/*.test.ts'],
           globalSetup: 'test/lab/harness/global-setup.ts',
-          maxConcurrency: 6,
-          sequence: { groupOrder: 2 },
         },
       },
     ],

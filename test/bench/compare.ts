@@ -1,5 +1,5 @@
 /** Prints the tables of docs/checks.md: `compare` beside fixed thresholds, on the same seeded traffic. */
-import { simulate, type Scenario } from '../unit/checks/traffic.ts';
+import { simulate, type Scenario } from '../sim/check-traffic.ts';
 
 const RUNS = 2000;
 const THRESHOLDS = [undefined, '2%', '5%'];

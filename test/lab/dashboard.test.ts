@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { openBrowser } from '../unit/dashboard/browser.ts';
+import { openBrowser } from '../integration/dashboard/browser.ts';
 import { deployment, ingress, lab, repository, service, test } from './harness/shared.ts';
 import { ask, bind, rollout, untilEnded, untilPaused } from './release.ts';
 

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { expect, type TestContext } from 'vitest';
-import { openBrowser } from '../unit/dashboard/browser.ts';
+import { openBrowser } from '../integration/dashboard/browser.ts';
 
 /** Starts a dashboard, and expects a browser to load all its files and to show the Rollout `web`. */
 export async function expectDashboard(context: TestContext, [program, ...args]: string[], env: NodeJS.ProcessEnv) {

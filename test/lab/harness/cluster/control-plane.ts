@@ -84,8 +84,8 @@ export function controlPlane(settings: Settings) {
     program: tools['kube-controller-manager'],
     flags: {
       kubeconfig: kubeconfigFile,
-      // Made-up Nodes send no heartbeat.
-      controllers: '*,-node-lifecycle-controller',
+      // Made-up Nodes send no heartbeat, and nothing reads Endpoints, which EndpointSlices have replaced.
+      controllers: '*,-node-lifecycle-controller,-endpoints-controller,-endpointslice-mirroring-controller',
       'leader-elect': false,
       'secure-port': 0,
       'root-ca-file': certFile,
