@@ -89,6 +89,11 @@ export function withEntries(
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
+/** The changes that remove these keys. */
+export function absent(keys: string[]): Record<string, undefined> {
+  return Object.fromEntries(keys.map((key) => [key, undefined]));
+}
+
 /** For annotations, which anyone may have overwritten with anything. */
 export function parseOrUndefined(text: string | undefined): unknown {
   try {

@@ -3,6 +3,7 @@
 export const GROUP = 'rollouts.kruise.io';
 export const ROLLOUT = { apiVersion: `${GROUP}/v1beta1`, kind: 'Rollout' } as const;
 export const V1ALPHA1 = `${GROUP}/v1alpha1`;
+export const CRD_NAME = `rollouts.${GROUP}`;
 
 // On a Rollout.
 export const FINALIZER = `${GROUP}/rollout`;
@@ -33,8 +34,13 @@ export const CANARY_DEPLOYMENT = `${GROUP}/canary-deployment`;
 export const STEERED_PREFIX = 'sluice.dev/steered-';
 export const KRUISE_ORIGINAL = `${GROUP}/original-spec-configuration`;
 
+// Kubernetes' own.
+export const REVISION_NUMBER = 'deployment.kubernetes.io/revision';
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** The ConfigMap of Lua providers, in Sluice's namespace. */
 export const PROVIDERS = 'kruise-rollout-configuration';
+/** The ConfigMap beside it with the chart's metric sources, check templates and notifiers, and its one key. */
+export const CATALOG = 'sluice-catalog';
+export const CATALOG_KEY = 'catalog.json';
 export const FIELD_MANAGER = 'sluice';

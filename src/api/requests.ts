@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { parseOrUndefined } from './json.ts';
 import { REQUESTS } from './keys.ts';
-import { runsChecks, hasStepsAhead, isAborted, isStalled, openRelease, type Rollout } from './rollout.ts';
+import { hasStepsAhead, isAbortable, isAborted, openRelease, runsChecks, stallOf, type Rollout } from './rollout.ts';
 
 export const RELEASE_VERBS = ['approve', 'skip', 'promote-full', 'abort', 'retry'] as const;
 export type ReleaseVerb = (typeof RELEASE_VERBS)[number];
@@ -36,7 +36,6 @@ export function whyNot(verb: ReleaseVerb, rollout: Rollout): string | undefined 
   const release = openRelease(rollout);
   if (!release) return 'no release is running';
   const { stage, step, pausedAt, approvedAt } = release;
-  const stepping = hasStepsAhead(stage);
   const aborted = isAborted(stage);
   const now = `the release is at: ${rollout.status?.message}`;
   switch (verb) {
@@ -51,11 +50,11 @@ export function whyNot(verb: ReleaseVerb, rollout: Rollout): string | undefined 
     }
     case 'promote-full':
       if (aborted) return 'the release is aborted; retry it first';
-      return stepping ? undefined : `no step is left; ${now}`;
+      return hasStepsAhead(stage) ? undefined : `no step is left; ${now}`;
     case 'abort':
       if (stage === 'Aborted' && release.wroteBack) return undefined;
-      return stepping || stage === 'Promoting' || stage === 'Rolling' ? undefined : `nothing is left to abort; ${now}`;
+      return isAbortable(stage) ? undefined : `nothing is left to abort; ${now}`;
     case 'retry':
-      return aborted || isStalled(rollout) ? undefined : `the release is neither aborted nor stalled; ${now}`;
+      return aborted || stallOf(rollout.status) ? undefined : `the release is neither aborted nor stalled; ${now}`;
   }
 }

@@ -39,6 +39,15 @@ export function hasStepsAhead(stage: Stage | undefined): boolean {
   return stage === 'Starting' || stage === 'Stepping';
 }
 
+/** On its way to the candidate, and past the start. */
+export function isAdvancing(stage: Stage | undefined): boolean {
+  return stage === 'Stepping' || stage === 'Promoting' || stage === 'Rolling';
+}
+
+export function isAbortable(stage: Stage | undefined): boolean {
+  return stage === 'Starting' || isAdvancing(stage);
+}
+
 export function runsChecks(stage: Stage | undefined): boolean {
   return stage === 'Stepping' || stage === 'Promoting';
 }
@@ -54,6 +63,10 @@ export function groupKind({ apiVersion, kind }: Omit<Reference, 'name'>): string
 /** Identifies a workload whatever version of its API is named. */
 export function workloadKey(namespace: string | undefined, reference: Reference): string {
   return `${namespace}/${groupKind(reference)}/${reference.name}`;
+}
+
+export function keyOfRollout({ metadata, spec }: Rollout): string {
+  return workloadKey(metadata.namespace, spec.workloadRef);
 }
 
 /** The number in "20%", or NaN. */
@@ -82,6 +95,11 @@ export function routeOf(step: Step): Route | undefined {
   };
 }
 
+/** Infinity if the step waits for approval. A last step that has replaced every pod leaves nothing to approve. */
+export function pauseSecondsOf({ pause, replicas }: Step, last: boolean, style: Style): number {
+  return pause?.duration ?? (last && replicas === '100%' && style !== 'BlueGreen' ? 0 : Infinity);
+}
+
 /** Without a router, only the Service's selector can move traffic. */
 export function hasRouter(routing: Routing): boolean {
   return Boolean(routing.ingress ?? routing.gateway ?? routing.customNetworkRefs?.length);
@@ -95,8 +113,9 @@ export function scaleDownDelaySecondsOf(rollout: Rollout): number {
   return strategyOf(rollout).scaleDownDelaySeconds ?? 30;
 }
 
-/** The words by which a status asks for a person, and which programs may look for. */
+// The words by which a status asks for a person, and which programs may look for.
 export const AWAITS_APPROVAL = 'waiting for approval';
+export const PAUSED_BY_SPEC = 'paused by spec.strategy.paused';
 
 export function awaitsApproval(status: Status | undefined): boolean {
   return status?.message?.includes(`: ${AWAITS_APPROVAL}`) ?? false;
@@ -107,6 +126,7 @@ export function abortsOnFailure({ spec }: Rollout): boolean {
   return spec.onFailure ? spec.onFailure === 'Abort' : guarded;
 }
 
-export function isStalled(rollout: Rollout): boolean {
-  return rollout.status?.conditions?.some(({ type, status }) => type === 'Stalled' && status === 'True') ?? false;
+/** Why the Rollout needs a person, in one word, if it does. */
+export function stallOf(status: Status | undefined): string | undefined {
+  return status?.conditions?.find((condition) => condition.type === 'Stalled' && condition.status === 'True')?.reason;
 }

@@ -7,8 +7,8 @@ const text = (description: string) => z.string().describe(description);
 const count = (description: string) => z.int().describe(description);
 const flag = (description: string) => z.boolean().optional().describe(description);
 
-const outcome = z.enum(['Succeeded', 'RolledBack', 'Aborted', 'Superseded', 'Abandoned']);
-export type Outcome = z.infer<typeof outcome>;
+export const OUTCOMES = ['Succeeded', 'RolledBack', 'Aborted', 'Superseded', 'Abandoned'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
 
 const decisionSchema = z.object({
   verb: text('What was asked for.'),
@@ -25,7 +25,7 @@ const summarySchema = z.object({
   images: z.array(z.string()).describe('The candidate’s images.'),
   startedAt: text('When the change was first seen.'),
   endedAt: text('When the release ended.').optional(),
-  outcome: outcome.optional().describe('How it ended. Abandoned: it was left to Kubernetes.'),
+  outcome: z.enum(OUTCOMES).optional().describe('How it ended. Abandoned: it was left to Kubernetes.'),
   reason: text('Why it ended that way.').optional(),
   goesBack: flag('It returns to an earlier revision, and skips the steps.'),
   decisions: z.array(decisionSchema).optional().describe('Who asked for what.'),

@@ -1,6 +1,6 @@
 /** The `compare` check: turns readings of the two sides' counters into intervals for the sequential test. */
-import { createHash } from 'node:crypto';
 import type { Check, Comparison, Counts, ResolvedCheck, Sides } from '../api/checks.ts';
+import { digest } from '../api/json.ts';
 import { parseQuantity } from '../api/quantity.ts';
 import type { Query, Series } from './prometheus.ts';
 import type { Sample } from './sample.ts';
@@ -103,7 +103,7 @@ function total({ failures, requests }: SideReading): Counts {
 
 function hashSeries({ candidate, stable }: Reading): string {
   const labels = [candidate, stable].map(({ requests }) => requests.map((series) => series.labels).sort());
-  return createHash('sha256').update(JSON.stringify(labels)).digest('hex').slice(0, 16);
+  return digest(labels, 16);
 }
 
 /** Undefined when a counter went down. */

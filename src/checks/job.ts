@@ -1,7 +1,7 @@
 /** The `job` check: one Job, made from a suspended CronJob. */
-import { createHash } from 'node:crypto';
-import { JOB } from '../api/cluster.ts';
+import { CRON_JOB, JOB } from '../api/cluster.ts';
 import type { CheckTask } from '../api/checks.ts';
+import { digest } from '../api/json.ts';
 import type { Api } from '../kube/client.ts';
 import { isStatus } from '../kube/errors.ts';
 import type { KubeObject, Metadata } from '../kube/objects.ts';
@@ -48,7 +48,7 @@ export async function sampleJob(cronJobName: string, task: CheckTask, api: Api, 
     return judgeJob(job, task, api);
   }
 
-  const cronJob = await api.get<CronJob>({ apiVersion: 'batch/v1', kind: 'CronJob', namespace, name: cronJobName });
+  const cronJob = await api.get<CronJob>({ ...CRON_JOB, namespace, name: cronJobName });
   if (!cronJob) throw new Error(`CronJob ${namespace}/${cronJobName} does not exist; create it with suspend: true`);
   if (!cronJob.spec.suspend) throw new Error(`CronJob ${cronJobName} runs on its own schedule; set suspend: true`);
   signal.throwIfAborted();
@@ -62,8 +62,7 @@ export async function sampleJob(cronJobName: string, task: CheckTask, api: Api, 
 
 /** The same for every sample of a scope, so that a repeated create collides. */
 function jobName(cronJobName: string, { owner, labels, check, scope }: CheckTask): string {
-  const identity = JSON.stringify([owner.uid, Object.entries(labels).map(String).sort(), check.name, scope]);
-  const hash = createHash('sha256').update(identity).digest('hex').slice(0, 10);
+  const hash = digest([owner.uid, Object.entries(labels).map(String).sort(), check.name, scope]);
   return `${cronJobName.slice(0, 46).replace(/[-.]+$/, '')}-${hash}`;
 }
 

@@ -1,14 +1,12 @@
 /** What the administrator provides in Sluice's own namespace: Lua providers, the catalog and Secrets. */
 import type { Logger } from 'pino';
 import { parseCatalog, type Catalog } from '../api/catalog.ts';
-import { PROVIDERS } from '../api/keys.ts';
+import { CATALOG, CATALOG_KEY, PROVIDERS } from '../api/keys.ts';
 import { Cache } from '../kube/cache.ts';
 import type { Client } from '../kube/client.ts';
 import type { KubeObject, StringMap } from '../kube/objects.ts';
 
 type Data = KubeObject & { data?: StringMap };
-
-const CATALOG = 'sluice-catalog';
 
 export class Configuration {
   catalog: Catalog = parseCatalog(undefined).catalog;
@@ -33,7 +31,7 @@ export class Configuration {
             this.scripts = data;
             return this.onScripts();
           }
-          const { catalog, problems } = parseCatalog(data['catalog.json']);
+          const { catalog, problems } = parseCatalog(data[CATALOG_KEY]);
           this.catalog = catalog;
           for (const problem of problems) log.error(`chart values: ${problem}`);
         },

@@ -2,7 +2,7 @@
 import type { Logger } from 'pino';
 import { POD, REPLICA_SET } from '../api/cluster.ts';
 import { REQUESTS, ROLLOUT } from '../api/keys.ts';
-import { workloadKey, type Rollout } from '../api/rollout.ts';
+import { keyOfRollout, workloadKey, type Rollout } from '../api/rollout.ts';
 import { measure } from '../checks/measure.ts';
 import { Cache } from '../kube/cache.ts';
 import type { Client } from '../kube/client.ts';
@@ -22,7 +22,7 @@ import { standingOf, type Metrics, type Standing } from './metrics.ts';
 import { Mirror, NotSynced } from './mirror.ts';
 import { Notifier } from './notifier.ts';
 import { Reconciler, type World } from './reconcile.ts';
-import { keyOfRollout, listRolloutsOf } from './rollouts.ts';
+import { listRolloutsOf } from './rollouts.ts';
 import { Sampler } from './sampler.ts';
 import { FAILURE_KEPT_MS, Scripts } from './scripts.ts';
 import { trim } from './trim.ts';

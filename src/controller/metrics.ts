@@ -1,9 +1,7 @@
 /** Metrics about releases. Those of one Rollout are made afresh at each scrape, so they go when it goes. */
 import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
-import { isStalled, type Rollout } from '../api/rollout.ts';
-import { statusSchema } from '../api/status.ts';
-
-const OUTCOMES = statusSchema.shape.release.unwrap().shape.outcome.unwrap().options;
+import { stallOf, type Rollout } from '../api/rollout.ts';
+import { OUTCOMES } from '../api/status.ts';
 
 export interface Metrics {
   releases: Counter<'outcome'>;
@@ -21,7 +19,7 @@ export function standingOf(rollout: Rollout): Standing {
   const { namespace = '', name } = rollout.metadata;
   const { phase = 'Initial', currentStepIndex = 0 } = rollout.status ?? {};
   return {
-    labels: { namespace, rollout: name, phase, stalled: String(isStalled(rollout)) },
+    labels: { namespace, rollout: name, phase, stalled: String(stallOf(rollout.status) !== undefined) },
     step: phase === 'Progressing' ? currentStepIndex : undefined,
   };
 }

@@ -1,13 +1,13 @@
 /** Rewrites Rollouts that are stored as v1alpha1, which cannot even be listed while no replica converts them. */
 import type { Logger } from 'pino';
 import { refOf } from '../api/cluster.ts';
-import { GROUP, ROLLOUT } from '../api/keys.ts';
+import { CRD_NAME, ROLLOUT } from '../api/keys.ts';
 import { listIn, type Api } from '../kube/client.ts';
 import { ignoring, messageOf } from '../kube/errors.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { WorkQueue } from '../kube/queue.ts';
 
-const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', name: `rollouts.${GROUP}` };
+const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', name: CRD_NAME };
 const STORED = 'v1beta1';
 
 interface Crd extends KubeObject {

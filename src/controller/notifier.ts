@@ -3,6 +3,7 @@ import { createHmac } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Catalog, NotifierSpec, SecretRef } from '../api/catalog.ts';
+import type { NoticeEvent } from '../api/spec.ts';
 import { requestStatus, withTimeout } from '../checks/http.ts';
 import { messageOf } from '../kube/errors.ts';
 
@@ -14,7 +15,7 @@ const RETRY_DELAYS_MS = [1000, 2000, 4000, 8000, 16_000, 32_000];
 export interface Notice {
   /** The same whenever this notice is sent, so that receivers can drop repeats. */
   id: string;
-  event: 'Started' | 'Waiting' | 'Stalled' | 'Aborted' | 'Completed';
+  event: NoticeEvent;
   namespace: string;
   rollout: string;
   releaseId: string;

@@ -1,6 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer, type Server } from 'node:http';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
@@ -8,10 +6,10 @@ import { type Logger, pino } from 'pino';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { convertRollout } from '../api/conversion.ts';
 import type { Client } from '../kube/client.ts';
-import { messageOf } from '../kube/errors.ts';
 import { Election } from '../kube/lease.ts';
 import { Certificates } from '../webhook/certificates.ts';
 import { createWebhookServer } from '../webhook/server.ts';
+import { listen, serveStatus } from './ports.ts';
 import { installationNames, type Settings } from './settings.ts';
 import { createSluice } from './sluice.ts';
 
@@ -95,40 +93,5 @@ function registerProcessMetrics(registry: Registry, election: Election): void {
     help: 'Whether this replica runs the releases.',
     registers: [registry],
     collect: () => leader.set(Number(election.isLeader())),
-  });
-}
-
-type Pages = Record<string, () => Promise<[code: number, body: string]>>;
-
-async function serveStatus(settings: Settings, registry: Registry, isReady: () => boolean): Promise<void> {
-  const { bindAddress, healthPort, metricsAddress } = settings;
-  const probes: Pages = {
-    '/healthz': async () => [200, 'ok\n'],
-    '/readyz': async () => (isReady() ? [200, 'ok\n'] : [503, 'no webhook certificate yet, or shutting down\n']),
-  };
-  const metrics: Pages = { '/metrics': async () => [200, await registry.metrics()] };
-  await listen(
-    pageServer(metricsAddress ? probes : { ...probes, ...metrics }),
-    bindAddress,
-    healthPort,
-    '--health-port',
-  );
-  if (metricsAddress) await listen(pageServer(metrics), metricsAddress.host, metricsAddress.port, '--metrics-address');
-}
-
-function pageServer(pages: Pages): Server {
-  return createServer((request, response) => {
-    const send = ([code, body]: [number, string]): void => {
-      response.writeHead(code, { 'content-type': Registry.PROMETHEUS_CONTENT_TYPE }).end(body);
-    };
-    const page = pages[request.url?.split('?')[0] ?? ''];
-    if (page) page().then(send, (error: unknown) => send([500, messageOf(error)]));
-    else send([404, 'not found\n']);
-  });
-}
-
-async function listen(server: Server, host: string | undefined, port: number, flag: string): Promise<void> {
-  await once(server.listen({ host, port }), 'listening').catch((error: unknown) => {
-    throw new Error(`${messageOf(error)}; choose another ${flag}`);
   });
 }

@@ -1,13 +1,9 @@
 /** Finding the Rollouts that name a workload. */
 import { ROLLOUT } from '../api/keys.ts';
-import { workloadKey, type Rollout } from '../api/rollout.ts';
+import { keyOfRollout, workloadKey, type Rollout } from '../api/rollout.ts';
 import type { Reference } from '../api/spec.ts';
 import type { Api } from '../kube/client.ts';
 import { isStatus } from '../kube/errors.ts';
-
-export function keyOfRollout({ metadata, spec }: Rollout): string {
-  return workloadKey(metadata.namespace, spec.workloadRef);
-}
 
 export async function listRolloutsOf(
   api: Pick<Api, 'list'>,

@@ -1,3 +1,5 @@
+import { CRD_NAME } from '../api/keys.ts';
+
 /** The flags of `sluice controller`. */
 export interface Settings {
   /** Where Sluice is installed: its Lease, certificate and ConfigMaps are there. */
@@ -37,6 +39,6 @@ export function installationNames(namespace: string): InstallationNames {
     service: 'sluice-webhook',
     certificateSecret: 'sluice-webhook-certs',
     webhookConfiguration: `sluice-${namespace}`,
-    crd: 'rollouts.rollouts.kruise.io',
+    crd: CRD_NAME,
   };
 }

@@ -4,7 +4,6 @@ import type { Logger } from 'pino';
 import type { Client, WatchEvent } from './client.ts';
 import { isStatus, messageOf, waitAfter } from './errors.ts';
 import type { KindRef, KubeObject, Metadata } from './objects.ts';
-import { isSelected } from './selectors.ts';
 import { keyOf, Store, versionOf } from './store.ts';
 
 /** A quiet watch has no heartbeat, so a dead connection shows only when the watch fails to end on time. */
@@ -103,12 +102,13 @@ export class Cache<T extends KubeObject> {
 
   /** Takes the response to a write, so that the next read sees it without waiting for the watch. */
   remember(object: T): void {
+    // Only the server can tell what a selector takes in.
+    if (this.#options.labelSelector ?? this.#options.fieldSelector) return;
     const feed = this.#feeds.find(({ namespace }) => !namespace || namespace === object.metadata.namespace);
     const version = versionOf(object);
     // A watch that is past this version has delivered it, and perhaps the object's deletion as well.
     if (!feed || version <= Number(feed.resourceVersion)) return;
-    if (isSelected(object, this.#options)) this.#put(structuredClone(object));
-    else this.#drop(keyOf(object.metadata), version);
+    this.#put(structuredClone(object));
     if (!this.has(object.metadata)) this.#bury(object.metadata.uid, version);
   }
 

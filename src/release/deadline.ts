@@ -1,4 +1,5 @@
 /** The progress deadline: how long a release has waited on pods or routers without getting further. */
+import { isAdvancing } from '../api/rollout.ts';
 import type { Release } from '../api/status.ts';
 import { timeOf, type Bound, type Situation, type Wait } from './situation.ts';
 
@@ -14,7 +15,7 @@ export function deadlineMs({ rollout, workload }: Bound): number {
 export function nextTrouble(situation: Situation, wait: Wait | undefined): Release['trouble'] {
   const { release, reverted, stable, candidate, now, nowMs, rollout, fleet } = situation;
   const { trouble } = release;
-  const forward = !reverted && ['Stepping', 'Promoting', 'Rolling'].includes(release.stage);
+  const forward = !reverted && isAdvancing(release.stage);
   if (forward && rollout.spec.strategy.paused) return undefined;
   const best = (forward ? candidate : stable).available;
   const troubled = wait?.on === 'pods' || wait?.on === 'router' || wait?.on === 'obstacle';

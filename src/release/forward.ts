@@ -3,6 +3,7 @@ import { digest, same } from '../api/json.ts';
 import {
   abortsOnFailure,
   AWAITS_APPROVAL,
+  pauseSecondsOf,
   routeOf,
   scaleDownDelaySecondsOf,
   shareOf,
@@ -21,11 +22,9 @@ import { deadlineMs } from './deadline.ts';
 import { stepExposure, type Exposure } from './exposure.ts';
 import { enter } from './lifecycle.ts';
 import { move } from './move.ts';
-import { timeOf, type Situation, type Wait } from './situation.ts';
+import { PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
 import { perform, proceed, waitFor, type Turn } from './turn.ts';
 import { abort, withStandingApproval } from './verbs.ts';
-
-const PAUSED: Wait = { on: 'pause', message: 'paused by spec.strategy.paused' };
 
 export function start(situation: Situation): Turn {
   const { rollout, release, routing, hold, workload, fleet, nowMs } = situation;
@@ -101,18 +100,14 @@ function excessNote({ fleet, candidate }: Situation, { replicas = 0 }: Step): st
 }
 
 /** What keeps a step that has its pods and traffic from ending. */
-function gate(
-  situation: Situation,
-  { pause, replicas }: Step,
-  last: boolean,
-  { undecided }: Findings,
-): Wait | undefined {
+function gate(situation: Situation, current: Step, last: boolean, { undecided }: Findings): Wait | undefined {
   const { rollout, release, nowMs } = situation;
   if (rollout.spec.strategy.paused) return PAUSED;
   const pausedAtMs = Date.parse(release.pausedAt ?? '');
-  const nothingLeft = last && replicas === '100%' && release.style !== 'BlueGreen';
-  const seconds = pause?.duration ?? (nothingLeft ? 0 : Infinity);
-  const endsMs = Math.min(pausedAtMs + seconds * 1000, Date.parse(release.approvedAt ?? '') || Infinity);
+  const endsMs = Math.min(
+    pausedAtMs + pauseSecondsOf(current, last, release.style) * 1000,
+    Date.parse(release.approvedAt ?? '') || Infinity,
+  );
   if (endsMs === Infinity) {
     return {
       on: 'pause',

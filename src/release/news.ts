@@ -1,5 +1,5 @@
 /** What is worth telling about a change of status: Events, and the notifications among them. */
-import { awaitsApproval } from '../api/rollout.ts';
+import { awaitsApproval, stallOf } from '../api/rollout.ts';
 import type { NoticeEvent } from '../api/spec.ts';
 import type { Status, Summary } from '../api/status.ts';
 
@@ -16,13 +16,11 @@ export interface News {
 export function newsOf(before: Status, after: Status): News[] {
   const { release, message = '' } = after;
   const last = before.release;
-  const stall = (status: Status): string | undefined =>
-    status.conditions?.find(({ type }) => type === 'Stalled')?.reason;
   const known = (entry: Summary): boolean =>
     before.history?.some(({ startedAt, revision }) => startedAt === entry.startedAt && revision === entry.revision) ??
     false;
   const endings = (after.history ?? []).filter((entry) => !known(entry)).map(ending);
-  const stalled = stall(after) !== stall(before) && stall(after) !== undefined && stall(after) !== 'Aborted';
+  const stalled = ![stallOf(before), undefined, 'Aborted'].includes(stallOf(after));
   const stalls: News[] = stalled
     ? [{ reason: 'Stalled', message, warning: true, notice: release && !release.outcome ? 'Stalled' : undefined }]
     : [];

@@ -2,6 +2,7 @@
 import { digest, same } from '../api/json.ts';
 import { hasStepsAhead, stepsOf, styleOf, type Rollout } from '../api/rollout.ts';
 import type { Condition, Release, Status } from '../api/status.ts';
+import { shortened } from '../api/text.ts';
 import type { Bound, Side } from './situation.ts';
 import type { Run } from './stages.ts';
 import type { Turn } from './turn.ts';
@@ -88,7 +89,7 @@ export function describeRest(release: Release | undefined): string {
 }
 
 export function summarise(rollout: Rollout, account: Account, now: string): Status {
-  const message = account.message.replace(/\p{Cc}+/gu, ' ').slice(0, MOST_CHARACTERS);
+  const message = shortened(account.message.replace(/\p{Cc}+/gu, ' '), MOST_CHARACTERS);
   const conditions = conditionsOf({ ...account, message }).map((condition) => {
     const before = rollout.status?.conditions?.find(({ type }) => type === condition.type);
     const kept = before?.status === condition.status;

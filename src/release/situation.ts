@@ -3,7 +3,7 @@ import type { Catalog } from '../api/catalog.ts';
 import type { CheckStatus } from '../api/checks.ts';
 import type { Cluster } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
-import type { Rollout } from '../api/rollout.ts';
+import { PAUSED_BY_SPEC, type Rollout } from '../api/rollout.ts';
 import type { Release, RoutingState } from '../api/status.ts';
 import { withoutHold, type Hold } from '../workloads/hold.ts';
 import { countAvailable, countReady, type Pod } from '../workloads/pods.ts';
@@ -64,6 +64,8 @@ export interface Wait {
   message: string;
   untilMs?: number;
 }
+
+export const PAUSED: Wait = { on: 'pause', message: PAUSED_BY_SPEC };
 
 export function observeFleet({ kind, workload, hold, cluster, nowMs }: Bound, release?: Release): Fleet {
   return kind.observe({ workload: withoutHold(workload, hold), cluster, nowMs, release });

@@ -1,5 +1,5 @@
 /** Runs a release through as many stages as it can pass without waiting. */
-import { abortsOnFailure, isActive } from '../api/rollout.ts';
+import { abortsOnFailure, isActive, isAdvancing } from '../api/rollout.ts';
 import type { Stage, Summary } from '../api/status.ts';
 import { abortTo, leaveInOrder, revert, stayAborted } from './backward.ts';
 import { deadlineMs, failsAtMs, nextTrouble } from './deadline.ts';
@@ -68,7 +68,7 @@ function timed(situation: Situation, turn: Turn): Turn {
   const seconds = deadlineMs(situation) / 1000;
   const cause = overdue && trouble?.clearedAt ? 'the pods keep becoming unready' : wait.message;
   const looping = wait.on === 'pods' ? candidate.pods.find((pod) => pod.crashLooping) : undefined;
-  const abortable = ['Stepping', 'Promoting', 'Rolling'].includes(release.stage) && !release.goesBack;
+  const abortable = isAdvancing(release.stage) && !release.goesBack;
   if ((overdue || looping) && abortable && abortsOnFailure(rollout)) {
     const reason = looping ? `pod ${looping.name}: ${looping.state}` : `no progress for ${seconds} s: ${cause}`;
     return proceed(situation, { release: abort(release, reason) });

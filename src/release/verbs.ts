@@ -1,6 +1,6 @@
 /** What people have asked of a release: requests, standing approvals, and kubectl-kruise's writes to the status. */
 import { requestsOf, verbKey, type Request } from '../api/requests.ts';
-import { hasStepsAhead, isAborted, stepsOf, type Rollout } from '../api/rollout.ts';
+import { hasStepsAhead, isAbortable, isAborted, stepsOf, type Rollout } from '../api/rollout.ts';
 import type { Decision, Release } from '../api/status.ts';
 import { close, enter } from './lifecycle.ts';
 import type { Bound } from './situation.ts';
@@ -23,8 +23,6 @@ export function lastRequest(rollout: Rollout): number | undefined {
 /** Undefined for a request that the release has moved on from. */
 function apply(release: Release, { verb, turn = -1, by }: Request, now: string): Release | undefined {
   const { stage } = release;
-  const stepping = hasStepsAhead(stage);
-  const aborted = isAborted(stage);
   const thisTurn = turn === release.turn;
   if (turn < release.attemptTurn) return undefined;
   switch (verb) {
@@ -33,12 +31,12 @@ function apply(release: Release, { verb, turn = -1, by }: Request, now: string):
     case 'skip':
       return thisTurn ? { ...release, waived: true } : undefined;
     case 'promote-full':
-      return stepping ? { ...release, skipsSteps: true } : undefined;
+      return hasStepsAhead(stage) ? { ...release, skipsSteps: true } : undefined;
     case 'abort':
       if (stage === 'Aborted') return thisTurn && release.wroteBack ? close(release, 'Aborted', now) : undefined;
-      return stepping || stage === 'Promoting' || stage === 'Rolling' ? abort(release, `aborted by ${by}`) : undefined;
+      return isAbortable(stage) ? abort(release, `aborted by ${by}`) : undefined;
     case 'retry':
-      if (aborted) return restart(release, now);
+      if (isAborted(stage)) return restart(release, now);
       return thisTurn ? { ...enter({ ...release, waived: true }, stage), committed: release.committed } : undefined;
     default:
       return undefined;

@@ -1,6 +1,6 @@
 /** A Rollout with its workload, revisions and pods, read as the planner reads them. */
 import { CONTROLLER_REVISION, REPLICA_SET, type Cluster } from '../api/cluster.ts';
-import { ROLLOUT } from '../api/keys.ts';
+import { REVISION_NUMBER, ROLLOUT } from '../api/keys.ts';
 import { openRelease, type Rollout } from '../api/rollout.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { readHold, withoutHold } from '../workloads/hold.ts';
@@ -72,7 +72,7 @@ export function inspectWorkload(cluster: Cluster, rollout: Rollout): Inspection 
   const revisions = fleet.revisions.map((revision): Numbered => {
     const { label, template } = revision;
     const record = records.find(({ metadata }) => `-${metadata.name}`.endsWith(`-${label}`));
-    const number = record?.revision ?? Number(record?.metadata.annotations?.['deployment.kubernetes.io/revision']);
+    const number = record?.revision ?? Number(record?.metadata.annotations?.[REVISION_NUMBER]);
     const role = label === stable ? 'stable' : label === fleet.latest ? 'candidate' : 'old';
     return { ...revision, number: number || undefined, digest: template && templateDigest(template), role };
   });

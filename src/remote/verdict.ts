@@ -1,6 +1,6 @@
 /** Whether the template that a pipeline waits for has been released. */
 import { requestsOf } from '../api/requests.ts';
-import { openRelease } from '../api/rollout.ts';
+import { openRelease, stallOf } from '../api/rollout.ts';
 import { rollingProgress } from '../release/ending.ts';
 import type { Inspection } from './inspect.ts';
 import { stateOf } from './view.ts';
@@ -31,7 +31,7 @@ export function judge({ rollout, workload, held, digest, fleet }: Inspection, aw
     revision: awaited,
     message,
   });
-  const stalled = status.conditions?.find(({ type, status: holds }) => type === 'Stalled' && holds === 'True')?.reason;
+  const stalled = stallOf(status);
   // Until then the status tells of the last release, or of the step before an approval.
   const upToDate =
     status.canaryStatus?.canaryRevision === digest &&

@@ -6,10 +6,12 @@ import { parseQuantity } from '../api/quantity.ts';
 import { RELEASE_VERBS, whyNot, type ReleaseVerb } from '../api/requests.ts';
 import {
   awaitsApproval,
-  isStalled,
   openRelease,
+  PAUSED_BY_SPEC,
+  pauseSecondsOf,
   percentOf,
   routeOf,
+  stallOf,
   stepsOf,
   styleOf,
   type Rollout,
@@ -129,11 +131,11 @@ export function stateOf(rollout: Rollout): string {
   const { phase = 'Initial', message = '' } = rollout.status ?? {};
   const stage = openRelease(rollout)?.stage;
   if (stage === 'Aborted' || stage === 'Aborting') return stage;
-  if (isStalled(rollout)) return 'Stalled';
+  if (stallOf(rollout.status)) return 'Stalled';
   if (phase !== 'Progressing') return phase;
   if (stage === 'Reverting') return 'RollingBack';
   if (awaitsApproval(rollout.status)) return 'AwaitingApproval';
-  return message.endsWith(': paused by spec.strategy.paused') ? 'Paused' : phase;
+  return message.endsWith(`: ${PAUSED_BY_SPEC}`) ? 'Paused' : phase;
 }
 
 function stepState({ status }: Rollout, number: number): StepView['state'] {
@@ -146,14 +148,14 @@ function stepState({ status }: Rollout, number: number): StepView['state'] {
 }
 
 function describeStep(step: Step, style: Style, last: boolean): Omit<StepView, 'state'> {
-  const { replicas = 0, pause, checks = [] } = step;
+  const { replicas = 0, checks = [] } = step;
   const { weight, matches, matchedWeight, mirror } = routeOf(step) ?? {};
   const matching =
     matches && `${matchedWeight ? `${matchedWeight}% of ` : ''}${matches.map(describeMatch).join(' or ')}`;
   const share =
     weight === undefined ? (style === 'BlueGreen' ? 'no traffic' : 'traffic by pods') : `${weight}% traffic`;
-  const seconds = pause?.duration ?? (last && replicas === '100%' && style !== 'BlueGreen' ? 0 : undefined);
-  const wait = seconds === undefined ? 'approval' : seconds === 0 ? 'no pause' : `pause ${formatSeconds(seconds)}`;
+  const seconds = pauseSecondsOf(step, last, style);
+  const wait = seconds === Infinity ? 'approval' : seconds === 0 ? 'no pause' : `pause ${formatSeconds(seconds)}`;
   return {
     pods: typeof replicas === 'string' ? `${replicas} of pods` : `${replicas} pod${replicas === 1 ? '' : 's'}`,
     traffic: mirror ? `mirror ${mirror.percent}%` : matching ? `${matching}${weight ? `, ${share}` : ''}` : share,

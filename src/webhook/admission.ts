@@ -8,7 +8,7 @@ import type { Reference } from '../api/spec.ts';
 import { rolloutProblems, rolloutWarnings } from '../api/validation.ts';
 import { kindOf } from '../workloads/kinds.ts';
 import type { Workload } from '../workloads/workload.ts';
-import type { AdmissionRequest, Verdict } from './review.ts';
+import type { Admission, AdmissionRequest, Verdict } from './review.ts';
 import { admitStatus, admitVerbs, withFinalizer } from './verbs.ts';
 import { admitOwnWrite, admitUserWrite } from './workloads.ts';
 
@@ -22,11 +22,6 @@ export interface AdmissionWorld {
   sluiceUser: string;
   nowMs(): number;
 }
-
-export type Admission = Record<
-  'mutateWorkload' | 'mutateRollout' | 'validateRollout',
-  (request: AdmissionRequest) => Promise<Verdict>
->;
 
 export function createAdmission(world: AdmissionWorld): Admission {
   return {

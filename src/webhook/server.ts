@@ -7,7 +7,7 @@ import { createPatch, type Operation } from 'rfc6902';
 import { z } from 'zod';
 import { messageOf } from '../kube/errors.ts';
 import type { KubeObject } from '../kube/objects.ts';
-import type { AdmissionRequest, Verdict } from './review.ts';
+import type { Admission, Handler } from './review.ts';
 
 /** A review holds the object twice, and JSON escapes can make each copy of a 1 MiB object six times as long. */
 export const BODY_LIMIT_BYTES = 16 << 20;
@@ -15,10 +15,8 @@ export const BODY_LIMIT_BYTES = 16 << 20;
 const KEEP_ALIVE_MS = 120_000;
 const REQUEST_TIMEOUT_MS = 30_000;
 
-type Handler = (request: AdmissionRequest) => Promise<Verdict>;
-
 export interface WebhookOptions {
-  admission: { mutateWorkload: Handler; mutateRollout: Handler; validateRollout: Handler };
+  admission: Admission;
   convert: (object: KubeObject, apiVersion: string) => KubeObject;
   /** While true, each answer ends its connection, which moves the API server to another replica. */
   isDraining: () => boolean;

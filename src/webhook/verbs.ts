@@ -1,11 +1,10 @@
 /** Admission of a write to a Rollout: turns verbs into requests, and records who approved. */
 import { withMetadata } from '../api/cluster.ts';
-import { isObject, own, parseOrUndefined, valueAt } from '../api/json.ts';
+import { absent, isObject, own, parseOrUndefined, valueAt } from '../api/json.ts';
 import { FINALIZER, LAST_APPLIED, REQUESTS } from '../api/keys.ts';
 import { requestsOf, verbKey, VERBS, whyNot, type Request, type Verb } from '../api/requests.ts';
 import type { Rollout } from '../api/rollout.ts';
 import type { ManagedFieldsEntry } from '../kube/objects.ts';
-import { absent } from '../workloads/hold.ts';
 import type { Verdict } from './review.ts';
 
 const KEPT_REQUESTS = 10;

@@ -1,20 +1,10 @@
 /** Admission of a workload: holds a change of its template, and keeps the hold whatever the user writes. */
 import { withMetadata } from '../api/cluster.ts';
-import { same, valueAt } from '../api/json.ts';
+import { absent, same, valueAt } from '../api/json.ts';
 import { HOLD, ROLLOUT_ID, WORKLOAD_TYPE } from '../api/keys.ts';
 import { isActive, openRelease, percentOf, type Rollout } from '../api/rollout.ts';
 import type { IntOrPercent } from '../api/spec.ts';
-import {
-  absent,
-  closed,
-  enforce,
-  lifted,
-  MARKS,
-  newHold,
-  readHold,
-  withoutHold,
-  type Hold,
-} from '../workloads/hold.ts';
+import { closed, enforce, lifted, MARKS, newHold, readHold, withoutHold, type Hold } from '../workloads/hold.ts';
 import { isObserved, templateDigest } from '../workloads/workload.ts';
 import type { Fields, UpdateStrategy, Workload, WorkloadKind } from '../workloads/workload.ts';
 import type { Verdict } from './review.ts';

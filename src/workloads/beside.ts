@@ -2,7 +2,7 @@
 import { create, DEPLOYMENT, Obstacle, remove, update, withMetadata } from '../api/cluster.ts';
 import type { Write } from '../api/cluster.ts';
 import { generatedMetadata } from '../api/generated.ts';
-import { CANARY_DEPLOYMENT, OWNER } from '../api/keys.ts';
+import { CANARY_DEPLOYMENT, OWNER, REVISION_NUMBER } from '../api/keys.ts';
 import type { PodMetadata } from '../api/spec.ts';
 import type { StringMap } from '../kube/objects.ts';
 import { controlledBy, createReplicaSet, DESIRED_REPLICAS, isEmpty, replicaSetsOf } from './replicasets.ts';
@@ -93,7 +93,7 @@ export function giveAway({ object }: ReplicaSet, workload: Workload): Write[] {
   const annotations = {
     [DESIRED_REPLICAS]: String(replicas),
     'deployment.kubernetes.io/max-replicas': String(boundsOf(workload.spec.strategy, replicas).mostPods),
-    'deployment.kubernetes.io/revision': undefined,
+    [REVISION_NUMBER]: undefined,
   };
   const given = withMetadata(object, { annotations });
   return update(object, { ...given, metadata: { ...given.metadata, ownerReferences: controlledBy(workload) } });

@@ -1,9 +1,9 @@
 /** A Deployment is held by pausing it. Its candidate runs in place, in a ReplicaSet of its own, or beside it. */
 import { remove, update, withMetadata, type Write } from '../api/cluster.ts';
-import { digest } from '../api/json.ts';
+import { absent, digest } from '../api/json.ts';
 import { BYPASS } from '../api/keys.ts';
 import { createBeside, findBeside, giveAway, revisionsOf, sizeBeside, type Beside } from './beside.ts';
-import { absent, MARKS } from './hold.ts';
+import { MARKS } from './hold.ts';
 import { countAvailable, podsToKeep } from './pods.ts';
 import { age, createReplicaSet, failureOf, isEmpty, replicaSetsOf, sizeReplicaSet } from './replicasets.ts';
 import type { ReplicaSet } from './replicasets.ts';

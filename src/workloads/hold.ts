@@ -4,7 +4,7 @@
  */
 import { z } from 'zod';
 import { update, withMetadata, type Write } from '../api/cluster.ts';
-import { isObject, parseOrUndefined, remembered, same, valueAt, withValue } from '../api/json.ts';
+import { absent, isObject, parseOrUndefined, remembered, same, valueAt, withValue } from '../api/json.ts';
 import { DEPLOYMENT_STRATEGY, GROUP, HOLD, IN_PROGRESSING, WORKLOAD_TYPE } from '../api/keys.ts';
 import { routingSchema } from '../api/spec.ts';
 import type { Metadata, StringMap } from '../kube/objects.ts';
@@ -123,8 +123,4 @@ function serialize(hold: Hold): string {
 
 function withValues(spec: Workload['spec'], values: Fields): Workload['spec'] {
   return Object.entries(values).reduce((result, [path, value]) => withValue(result, path, value), spec);
-}
-
-export function absent(keys: string[]): Record<string, undefined> {
-  return Object.fromEntries(keys.map((key) => [key, undefined]));
 }

@@ -1,10 +1,10 @@
 /** The fields of Argo Rollouts that the importer understands. Any other field is reported as having no equivalent. */
 import { z } from 'zod';
 import { intOrPercent, podMetadataSchema, referenceSchema } from '../../api/spec.ts';
+import { DURATION, secondsIn } from '../duration.ts';
 
 export const ARGO = 'argoproj.io/v1alpha1';
 
-const UNIT_SECONDS: Record<string, number> = { h: 3600, m: 60, s: 1, ms: 0.001 };
 const text = z.string();
 const count = z.int().min(0);
 const flag = z.boolean();
@@ -12,15 +12,10 @@ const flag = z.boolean();
 const irrelevant = z.unknown();
 const fields = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).partial();
 
-/** Seconds, or Go's form such as 1h30m. */
 const duration = z.coerce
   .string()
-  .regex(/^(\d+|(\d+(\.\d+)?(h|ms|m|s))+)$/, 'is not a duration such as 30, 30s or 1h30m')
-  .transform((written) => {
-    const parts = [...written.matchAll(/([\d.]+)([a-z]*)/g)];
-    const seconds = parts.reduce((total, [, size, unit = '']) => total + Number(size) * (UNIT_SECONDS[unit] ?? 1), 0);
-    return Math.ceil(Number(seconds.toFixed(3)));
-  });
+  .regex(DURATION, 'is not a duration such as 30, 30s or 1h30m')
+  .transform((written) => Math.ceil(secondsIn(written)));
 
 const valueFrom = fields({
   podTemplateHashValue: z.enum(['Stable', 'Latest']),

@@ -2,9 +2,9 @@
 import { z } from 'zod';
 import { parseCatalog, type Catalog } from '../../api/catalog.ts';
 import { convertRollout } from '../../api/conversion.ts';
-import { PROVIDERS, GROUP, ROLLOUT, V1ALPHA1 } from '../../api/keys.ts';
+import { CATALOG, CATALOG_KEY, GROUP, PROVIDERS, ROLLOUT, V1ALPHA1 } from '../../api/keys.ts';
 import type { Path } from '../../api/problems.ts';
-import { groupKind, workloadKey, type Rollout } from '../../api/rollout.ts';
+import { groupKind, keyOfRollout, type Rollout } from '../../api/rollout.ts';
 import { specSchema } from '../../api/spec.ts';
 import { alphaSpecSchema } from '../../api/v1alpha1.ts';
 import { rolloutProblems, rolloutWarnings } from '../../api/validation.ts';
@@ -35,7 +35,7 @@ export async function lint(
     wellFormed
       ? find<{ data?: StringMap }>(manifests, { apiVersion: 'v1', kind: 'ConfigMap', name })?.object.data
       : undefined;
-  const catalogText = dataOf('sluice-catalog')?.['catalog.json'];
+  const catalogText = dataOf(CATALOG)?.[CATALOG_KEY];
   const catalog = catalogText === undefined ? undefined : parseCatalog(catalogText).catalog;
   const providers = dataOf(PROVIDERS) ?? {};
 
@@ -90,6 +90,5 @@ function inAlpha(path: Path): Path {
 }
 
 function isRival(a: Rollout, b: Rollout): boolean {
-  const keyOf = ({ metadata, spec }: Rollout): string => workloadKey(metadata.namespace, spec.workloadRef);
-  return keyOf(a) === keyOf(b) && a.metadata.name !== b.metadata.name;
+  return keyOfRollout(a) === keyOfRollout(b) && a.metadata.name !== b.metadata.name;
 }

@@ -1,6 +1,7 @@
 /** Whether the objects that a Rollout names are there, and can do what its steps ask. */
 import { CRON_JOB, GRPC_ROUTE, HTTP_ROUTE, INGRESS, SERVICE } from '../../api/cluster.ts';
 import { covers } from '../../api/json.ts';
+import { PROVIDERS } from '../../api/keys.ts';
 import type { Path, Problem } from '../../api/problems.ts';
 import { groupKind, routeOf, stepsOf, strategyOf, type Rollout } from '../../api/rollout.ts';
 import type { ProviderRef } from '../../api/script.ts';
@@ -52,7 +53,7 @@ export async function referenceFindings(subject: Subject, complete: boolean): Pr
     const lacking = [
       ...mentions.flatMap((mention) => absence(subject, mention, complete)),
       ...unscripted.map((provider) => {
-        const message = `needs the provider ${configMapKey(provider)}; add the ConfigMap kruise-rollout-configuration with -f`;
+        const message = `needs the provider ${configMapKey(provider)}; add the ConfigMap ${PROVIDERS} with -f`;
         return findingAt(rollout, { path, message }, complete ? 'error' : 'warning');
       }),
     ];

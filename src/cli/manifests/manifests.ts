@@ -1,7 +1,7 @@
 /** Kubernetes objects from users' files, as their authors would have written them. */
 import { stringify } from 'yaml';
 import { isObject, withEntries } from '../../api/json.ts';
-import { LAST_APPLIED, OWNER } from '../../api/keys.ts';
+import { LAST_APPLIED, OWNER, REVISION_NUMBER } from '../../api/keys.ts';
 import { describeProblem } from '../../api/problems.ts';
 import { groupKind } from '../../api/rollout.ts';
 import type { Reference } from '../../api/spec.ts';
@@ -13,7 +13,7 @@ export interface Manifest<T = KubeObject> extends Pick<SourceDocument, 'file' | 
   object: T;
 }
 
-const SERVER_ANNOTATIONS = { [LAST_APPLIED]: undefined, 'deployment.kubernetes.io/revision': undefined };
+const SERVER_ANNOTATIONS = { [LAST_APPLIED]: undefined, [REVISION_NUMBER]: undefined };
 
 export async function readManifests(paths: string[]): Promise<Manifest[]> {
   return (await readDocuments(paths)).flatMap((document) => {

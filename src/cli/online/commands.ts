@@ -1,10 +1,10 @@
 /** The commands that use a cluster. Their code, and the Kubernetes client, load only when one of them runs. */
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { DURATION, secondsIn } from '../duration.ts';
 import { outputOption, wholeNumber, withClusterFlags } from '../options.ts';
 import type { CommandName, Flags } from './run.ts';
 
-const UNIT_MS: Record<string, number> = { h: 3_600_000, m: 60_000, s: 1000, '': 1000 };
-const LONGEST_TIMEOUT_MS = 500 * 3_600_000;
+const LONGEST_TIMEOUT_SECONDS = 500 * 3600;
 const EXIT_CODES = `
 Exit codes:
   0  released (or, with --until paused, paused)    3  rolled back or superseded
@@ -91,8 +91,6 @@ function countOrPercent(text: string): number | string {
 }
 
 function durationMs(text: string): number {
-  const parts = /^(\d+|(\d+(\.\d+)?[hms]){1,3})$/.test(text) ? [...text.matchAll(/([\d.]+)([hms]?)/g)] : [];
-  const total = parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
-  if (parts.length > 0 && total <= LONGEST_TIMEOUT_MS) return Math.ceil(total);
+  if (DURATION.test(text) && secondsIn(text) <= LONGEST_TIMEOUT_SECONDS) return Math.round(secondsIn(text) * 1000);
   throw new InvalidArgumentError('Give a duration of up to 500h, such as 90s, 10m or 1h30m.');
 }

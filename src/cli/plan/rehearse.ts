@@ -3,7 +3,7 @@ import { Obstacle, refOf, SERVICE } from '../../api/cluster.ts';
 import { same, withValue } from '../../api/json.ts';
 import { ROLLOUT_ID } from '../../api/keys.ts';
 import { verbKey } from '../../api/requests.ts';
-import { awaitsApproval, stepsOf, strategyOf, styleOf, workloadKey, type Rollout } from '../../api/rollout.ts';
+import { awaitsApproval, stallOf, stepsOf, strategyOf, styleOf, workloadKey, type Rollout } from '../../api/rollout.ts';
 import type { Style } from '../../api/status.ts';
 import { Reconciler } from '../../controller/reconcile.ts';
 import { enforce, lifted, readHold } from '../../workloads/hold.ts';
@@ -63,9 +63,9 @@ async function rehearse(subject: Subject, size: number | undefined): Promise<Rel
       const before = [store.version, world.measurements().length];
       const wakeAtMs = await reconciler.pass(key);
       if (!same(before, [store.version, world.measurements().length])) continue;
-      const { phase, release, routing, conditions = [] } = store.rollout.status ?? {};
+      const { phase, release, routing } = store.rollout.status ?? {};
       const settling = Date.parse(routing?.settlesAt ?? '') > world.clockMs;
-      if (conditions.some(({ type, reason }) => type === 'Stalled' && reason === 'Blocked')) break;
+      if (stallOf(store.rollout.status) === 'Blocked') break;
       if (phase === 'Healthy') return;
       if (awaitsApproval(store.rollout.status) && !settling) {
         log.approved.add(release?.step);

@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Cache } from '../../../src/kube/cache.ts';
-import { isSelected } from '../../../src/kube/selectors.ts';
 import { fakeLog, mockServer, until } from './mock-server.ts';
 
 const POD = { apiVersion: 'v1', kind: 'Pod' };
@@ -102,17 +101,15 @@ test('a late response does not bring back what the watch saw deleted', async () 
   expect(contents()).toEqual([]);
 });
 
-test('remember keeps to the selector and the namespaces', async () => {
-  const bound = { labels: { bound: 'yes' } };
-  const { cache, watch, holds } = await setUp([pod('a', 1, bound)], { labelSelector: 'bound', namespaces: ['shop'] });
+test.for([
+  ['another namespace', { namespaces: ['shop'] }, { namespace: 'other' }],
+  ['a selector', { labelSelector: 'bound' }, {}],
+])('remember adds nothing that the watch would leave out for %s', async ([, options, metadata]) => {
+  const { cache, watch, holds } = await setUp([], options);
   const { emit } = await watch(0);
-  cache.remember(pod('a', 12));
-  cache.remember(pod('b', 13, { ...bound, namespace: 'other' }));
-  emit('MODIFIED', pod('a', 11, bound));
-  emit('ADDED', pod('c', 14, bound));
-  await holds('c@14');
-  emit('ADDED', pod('a', 15, bound));
-  await holds('a@15', 'c@14');
+  cache.remember(pod('a', 12, metadata));
+  emit('ADDED', pod('b', 14));
+  await holds('b@14');
 });
 
 test('after a 410 the new list drops what is gone, and keeps what is newer than itself', async () => {
@@ -206,17 +203,4 @@ test('one object that trim cannot handle does not stop the rest', async () => {
   await cache.synced();
   expect(contents()).toEqual(['good@2']);
   expect(log.error.mock.calls[0][0].key).toBe('shop/bad');
-});
-
-test.each([
-  [{ labelSelector: 'app,!tier' }, true],
-  [{ labelSelector: '!app' }, false],
-  [{ labelSelector: 'constructor' }, false],
-  [{ labelSelector: 'app==web,tier!=db' }, true],
-  [{ labelSelector: 'app in (db, web),app notin (db)' }, true],
-  [{ labelSelector: 'app notin (db,web)' }, false],
-  [{ fieldSelector: 'metadata.name=a,spec.nodeName=' }, true],
-  [{ fieldSelector: 'metadata.name!=a' }, false],
-])('%j selects the pod: %s', (selectors, expected) => {
-  expect(isSelected(pod('a', 1, { labels: { app: 'web' } }), selectors)).toBe(expected);
 });

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseCatalog } from '../../../src/api/catalog.ts';
+import { Obstacle } from '../../../src/api/cluster.ts';
 import { Reconciler } from '../../../src/controller/reconcile.ts';
 import { Sampler } from '../../../src/controller/sampler.ts';
 
@@ -34,6 +35,14 @@ test('a fault in planning shows in the status, and the pass is retried', async (
   const { messages, pass } = passOver([rollout('web')], () => ({ metadata: {} }));
   await expect(pass).rejects.toThrow(TypeError);
   expect(messages.web).toMatch(/^Sluice cannot plan this release/);
+});
+
+test('a long message is not cut inside a character, which the API server would store as another', async () => {
+  const { messages, pass } = passOver([rollout('web')], () => {
+    throw new Obstacle(`a${'🚀'.repeat(600)}`);
+  });
+  await pass;
+  expect(messages.web).toMatch(/^a(🚀){499}…$/u);
 });
 
 test('of two Rollouts that name one workload, the younger is told so', async () => {
