@@ -7,10 +7,10 @@ const LONG = { sequence: { groupOrder: 2 }, maxWorkers: 3, testTimeout: 300_000,
 // The shared cluster lasts to the end of the run, so its group comes last.
 const SHARED = { ...LONG, sequence: { groupOrder: 3 }, maxWorkers: 2, maxConcurrency: 4 };
 
-/** The histories take as long as the rest of their group, and would run on alone if they started last. */
-class HistoriesFirst extends BaseSequencer {
+/** Two of the simulator's files are small but long, and would run on alone if they started last. */
+class LongFilesFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
-    const rank = ({ moduleId }: TestSpecification) => (moduleId.endsWith('/sim/histories.test.ts') ? 0 : 1);
+    const rank = ({ moduleId }: TestSpecification) => (/sim\/(histories|regressions)\./.test(moduleId) ? 0 : 1);
     return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
@@ -18,7 +18,7 @@ class HistoriesFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     reporters: ['default', './test/lab/harness/reporter.ts'],
-    sequence: { sequencer: HistoriesFirst },
+    sequence: { sequencer: LongFilesFirst },
     projects: [
       { test: { ...OFFLINE, name: 'unit', include: ['test/unit/**/*.test.ts'], isolate: false } },
       { test: { ...OFFLINE, name: 'integration', include: ['test/integration/**/*.test.ts'] } },

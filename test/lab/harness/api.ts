@@ -189,6 +189,10 @@ export class Api {
     await this.raw('DELETE', await this.path(kind, name), options);
   }
 
+  async removeAll(kind: string): Promise<void> {
+    await this.raw('DELETE', await this.path(kind), {});
+  }
+
   /**
    * Keeps a live map, by UID, of the objects of a kind until `signal` aborts, and reports each change to it.
    * Resolves once the first list is in. It lists again after a break, such as an API server restart.

@@ -3,7 +3,7 @@ import type { Lab } from './lab.ts';
 import type { Namespace } from './namespace.ts';
 
 /** vitest's `test`, with a fresh namespace as `ns`. */
-export function testIn(lab: Lab) {
+export function testIn(lab: Lab, ending: 'dispose' | 'retire') {
   return test.extend<{ ns: Namespace }>({
     ns: async ({ task }, use) => {
       const ns = await lab.namespace();
@@ -13,7 +13,7 @@ export function testIn(lab: Lab) {
         const state = failure.message.includes(`Namespace ${ns.name}:`) ? '' : `${await ns.describe()}\n`;
         console.error(`"${task.name}" failed. Logs are in ${lab.folder}\n${state}${lab.sluiceLogs(ns.name)}`);
       }
-      await ns.dispose();
+      await ns[ending]();
     },
   });
 }

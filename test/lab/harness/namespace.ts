@@ -9,6 +9,9 @@ import type { RunOptions, RunResult } from './run.ts';
 import * as traffic from './traffic.ts';
 import { until, type UntilOptions } from './until.ts';
 
+/** Traefik builds every route again at any change, and an autoscaler is looked at every second. */
+const RESTLESS_KINDS = ['Ingress', 'HTTPRoute', 'HorizontalPodAutoscaler'];
+
 /** One test's part of the cluster. */
 export class Namespace extends Api {
   readonly lab: Lab;
@@ -183,10 +186,21 @@ export class Namespace extends Api {
   }
 
   /** Ends its loads and watches and starts its deletion. Throws what a watch threw. */
-  async dispose(): Promise<void> {
-    this.ended.abort(new Error(`Namespace ${this.name} was disposed of.`));
+  dispose(): Promise<void> {
+    return this.end(() => this.remove('Namespace', this.name).catch(ignoreStatus(404, 409)));
+  }
+
+  /** Like `dispose`, but only what would go on making work is deleted. A whole namespace costs as much as a test. */
+  async retire(): Promise<void> {
+    const rollouts = await this.list('Rollout').catch(ignoreStatus(404));
+    if (rollouts?.some(({ spec }) => spec.checks)) return this.dispose();
+    return this.end(() => Promise.all(RESTLESS_KINDS.map((kind) => this.removeAll(kind).catch(ignoreStatus(404)))));
+  }
+
+  private async end(removeObjects: () => Promise<unknown>): Promise<void> {
+    this.ended.abort(new Error(`The test of namespace ${this.name} has ended.`));
     await Promise.all(this.loads.map((load) => load.stop()));
-    await this.remove('Namespace', this.name).catch(ignoreStatus(404, 409));
+    await removeObjects();
     for (const node of this.nodes) await this.removeNode(node).catch(ignoreStatus(404));
     await this.lab.control('forget', this.name);
     if (this.brokenInvariant) throw this.brokenInvariant;

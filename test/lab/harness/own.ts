@@ -9,5 +9,5 @@ export * from './index.ts';
 export async function ownLab(options?: LabOptions) {
   const lab = await startLab(options);
   afterAll(() => lab.stop());
-  return { lab, test: testIn(lab) };
+  return { lab, test: testIn(lab, 'dispose') };
 }

@@ -16,4 +16,4 @@ if (status !== 200) throw new Error(body);
 export const lab = new Lab(JSON.parse(body), () => {
   throw new Error('Other files need the shared lab. A test that ends its lab belongs in test/lab/own/.');
 });
-export const test = testIn(lab);
+export const test = testIn(lab, 'retire');

@@ -19,7 +19,7 @@ export async function until<T>(
   const { timeoutMs = 60_000, signal } = options;
   const accept = 'equals' in options ? (value: T) => isDeepStrictEqual(value, options.equals) : options.accept;
   const deadlineMs = Date.now() + timeoutMs;
-  for (let pauseMs = 25; ; pauseMs = Math.min(pauseMs * 1.5, 250)) {
+  for (let pauseMs = 50; ; pauseMs = Math.min(pauseMs * 1.5, 400)) {
     signal?.throwIfAborted();
     let describeLast: () => string;
     try {

@@ -115,8 +115,11 @@ export class StandInNode {
     return applications.map(([pod, { version, count }]) => ({ pod, version, count: count() }));
   }
 
-  /** Drops what is remembered of a namespace, whose name may be used again. */
+  /** Drops what is remembered of a namespace, whose name may be used again. Its pods stop flapping and crashing. */
   forget(namespace: string): void {
+    for (const { container } of this.bound.values()) {
+      if (container.pod.metadata.namespace === namespace) container.onChange = () => {};
+    }
     this.applications.delete(namespace);
     for (const key of this.holds.keys()) if (key.startsWith(`${namespace}/`)) this.holds.delete(key);
   }
