@@ -39,8 +39,9 @@ export class Store {
   constructor({ rollout, neighbours }: { rollout: Manifest; neighbours: Manifest[] }) {
     this.namespace = rollout.object.metadata.namespace ?? 'default';
     this.#rolloutName = rollout.object.metadata.name;
-    for (const { object } of [...neighbours.filter((other) => other.object.kind !== 'Rollout'), rollout])
-      this.put(object);
+    // A Pod in a file, such as a chart's test, is not one of the workload's.
+    const others = neighbours.filter(({ object }) => object.kind !== ROLLOUT.kind && object.kind !== POD.kind);
+    for (const { object } of [...others, rollout]) this.put(object);
   }
 
   get rollout(): Rollout {

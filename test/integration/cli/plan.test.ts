@@ -53,6 +53,13 @@ test.each([
   expect(plan.peakPods).toBe(peakPods);
 });
 
+test.each(['partition', 'canary', 'statefulset'])("a chart's test Pod is no part of the %s plan", async (name) => {
+  const objects = example(name);
+  const { metadata, spec } = objects.find((object) => object.spec.template).spec.template;
+  const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { ...metadata, name: 'test-connection' }, spec };
+  expect(await planOf([...objects, pod])).toEqual(await planOf(objects));
+});
+
 test('a blue-green CloneSet keeps its stable pods until the switch is over', async () => {
   const blueGreen = { steps: [{ replicas: 1 }, { replicas: '50%' }], trafficRoutings: [{ service: 'web' }] };
   const plan = await planOf([
