@@ -1,5 +1,5 @@
 /** The stages that lead to the candidate: Starting, Stepping and Promoting. */
-import { digest, same } from '../api/json.ts';
+import { digest } from '../api/json.ts';
 import {
   abortsOnFailure,
   AWAITS_APPROVAL,
@@ -14,7 +14,7 @@ import type { Release } from '../api/status.ts';
 import { nextOpenMs } from '../api/windows.ts';
 import { NAMED } from '../traffic/router.ts';
 import { obstacleTo } from '../traffic/wiring.ts';
-import { imagesOf, templateDigest } from '../workloads/workload.ts';
+import { revisionDigest } from '../workloads/canonical.ts';
 import { retreat, stableIsStuck, writeTemplate } from './backward.ts';
 import { batchWrites } from './batches.ts';
 import { describeCheck, findings, type Findings } from './checks.ts';
@@ -175,10 +175,7 @@ function switchOver(situation: Situation): Turn {
 export function reinstate(situation: Situation, release: Release): Turn {
   const { fleet, workload } = situation;
   const kept = fleet.revisions.flatMap((r) => (r.template && r.label !== release.stableRevision ? [r.template] : []));
-  // Kruise records a template as Go writes it, which may not be as it was typed.
-  const lookalike =
-    workload.apiVersion === 'apps/v1' ? undefined : kept.findLast((t) => same(imagesOf(t), release.images));
-  const template = kept.find((t) => templateDigest(t) === release.revision) ?? lookalike;
+  const template = kept.findLast((each) => revisionDigest(workload, each) === release.revision);
   if (!template)
     return waitFor(situation, { on: 'obstacle', message: 'the aborted template is no longer kept; apply it again' });
   return waitFor(

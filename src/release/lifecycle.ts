@@ -3,8 +3,9 @@ import { BYPASS, ROLLOUT_ID } from '../api/keys.ts';
 import { requestsOf } from '../api/requests.ts';
 import { isAborted, isActive, styleOf } from '../api/rollout.ts';
 import type { Outcome, Release, Stage, Summary } from '../api/status.ts';
+import { revisionDigest } from '../workloads/canonical.ts';
 import { countAvailable } from '../workloads/pods.ts';
-import { imagesOf, templateDigest, type Fleet, type Revision } from '../workloads/workload.ts';
+import { imagesOf, type Revision } from '../workloads/workload.ts';
 import { observeFleet, type Bound, type Situation } from './situation.ts';
 
 const HISTORY_LENGTH = 10;
@@ -25,7 +26,8 @@ export function findStable(bound: Bound): Stable | undefined {
     named(bound.hold?.claim?.stable) ??
     (recorded && running.includes(recorded) ? recorded : (serving ?? recorded)) ??
     revisions.findLast(({ label }) => label !== latest);
-  return stable && { stableRevision: stable.label, from: stable.template && templateDigest(stable.template) };
+  const from = stable?.template && revisionDigest(bound.workload, stable.template);
+  return stable && { stableRevision: stable.label, from };
 }
 
 export function begin(bound: Bound, { stableRevision, from }: Stable, history: Summary[]): Release {
@@ -124,7 +126,7 @@ export function follow(situation: Situation, history: Summary[]): { release: Rel
   }
   if (revision !== release.revision || stage === 'Reverting') {
     if (!held || !isActive(rollout)) return leave('the template changed outside the release');
-    const done = stage === 'Rolling' ? completedRevision(fleet, release) : undefined;
+    const done = stage === 'Rolling' ? completedRevision(situation) : undefined;
     const outcome = done ? 'Succeeded' : stage === 'Reverting' ? 'RolledBack' : aborted ? 'Aborted' : 'Superseded';
     const ended = close(release, outcome, now);
     // A stable revision that Kubernetes has deleted is nothing to return to.
@@ -148,9 +150,10 @@ export function follow(situation: Situation, history: Summary[]): { release: Rel
   return { release: { ...release, id: releaseId(situation), ...returned } };
 }
 
-function completedRevision({ revisions, replicas }: Fleet, { revision }: Release): Revision | undefined {
+function completedRevision({ workload, release, fleet: { revisions, replicas } }: Situation): Revision | undefined {
   const done = revisions.find(
-    ({ template, pods }) => template && templateDigest(template) === revision && countAvailable(pods) >= replicas,
+    ({ template, pods }) =>
+      template && revisionDigest(workload, template) === release.revision && countAvailable(pods) >= replicas,
   );
   // Beside a stable set that still runs, it may not even have been handed over.
   return revisions.every((other) => other === done || other.requested === 0) ? done : undefined;

@@ -4,9 +4,10 @@ import { same } from '../api/json.ts';
 import { HOLD } from '../api/keys.ts';
 import { runsChecks, groupKind, isActive, openRelease, type Rollout } from '../api/rollout.ts';
 import type { RoutingState } from '../api/status.ts';
+import { revisionDigest } from '../workloads/canonical.ts';
 import { holdWrites, lifted, readHold } from '../workloads/hold.ts';
 import { kindOf } from '../workloads/kinds.ts';
-import { templateDigest, type Workload } from '../workloads/workload.ts';
+import type { Workload } from '../workloads/workload.ts';
 import { removeJobs } from './checks.ts';
 import type { Draft, Plan } from './draft.ts';
 import { begin, findStable } from './lifecycle.ts';
@@ -59,7 +60,7 @@ function draft(snapshot: Snapshot, nowMs: number): Draft {
     );
   }
   const hold = readHold(workload, kind);
-  const revision = templateDigest(workload.spec.template);
+  const revision = revisionDigest(workload);
   const bound: Bound = { ...snapshot, nowMs, now: timeOf(nowMs), kind, workload, hold, revision };
   if (release)
     return releasing(bound, { release, routing: rollout.status?.routing, checks: rollout.status?.checks ?? [] });

@@ -76,7 +76,10 @@ export function situate(bound: Bound, memory: Memory): Situation {
   const fleet = observeFleet(bound, release);
   const stable = fleet.revisions.filter(({ label }) => label === release.stableRevision);
   const template = stable[0]?.template;
-  const reverted = (template ? templateDigest(template) : release.from) === bound.revision;
+  // Kruise may take another spelling of the stable template for a new revision, which must then be staged.
+  const reverted = template
+    ? templateDigest(template) === templateDigest(bound.workload.spec.template)
+    : release.from === bound.revision;
   const candidate = fleet.revisions.filter(({ label }) => label === fleet.latest && label !== release.stableRevision);
   const others = fleet.revisions.filter((revision) => !stable.includes(revision) && !candidate.includes(revision));
   const sides = { stable: sideOf(stable), candidate: sideOf(candidate), others: sideOf(others) };

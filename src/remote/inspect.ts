@@ -3,10 +3,11 @@ import { CONTROLLER_REVISION, REPLICA_SET, type Cluster } from '../api/cluster.t
 import { REVISION_NUMBER, ROLLOUT } from '../api/keys.ts';
 import { openRelease, type Rollout } from '../api/rollout.ts';
 import type { KubeObject } from '../kube/objects.ts';
+import { revisionDigest } from '../workloads/canonical.ts';
 import { readHold, withoutHold } from '../workloads/hold.ts';
 import { kindOf } from '../workloads/kinds.ts';
 import { podsOf, type Pod } from '../workloads/pods.ts';
-import { templateDigest, type Fleet, type PodTemplate, type Revision, type Workload } from '../workloads/workload.ts';
+import type { Fleet, PodTemplate, Revision, Workload } from '../workloads/workload.ts';
 
 export interface Numbered extends Revision {
   /** Kubernetes' own. A candidate beside the workload has none until it is handed over. */
@@ -74,14 +75,14 @@ export function inspectWorkload(cluster: Cluster, rollout: Rollout): Inspection 
     const record = records.find(({ metadata }) => `-${metadata.name}`.endsWith(`-${label}`));
     const number = record?.revision ?? Number(record?.metadata.annotations?.[REVISION_NUMBER]);
     const role = label === stable ? 'stable' : label === fleet.latest ? 'candidate' : 'old';
-    return { ...revision, number: number || undefined, digest: template && templateDigest(template), role };
+    return { ...revision, number: number || undefined, digest: template && revisionDigest(workload, template), role };
   });
   const rank = ({ number }: Numbered): number => number ?? Number.MAX_SAFE_INTEGER;
   return {
     rollout,
     workload,
     held: hold !== undefined,
-    digest: templateDigest(workload.spec.template),
+    digest: revisionDigest(workload),
     fleet,
     revisions: revisions.sort((a, b) => rank(b) - rank(a)),
     pods: isDeployment ? revisions.flatMap(({ pods }) => pods) : podsOf(sight, workload),

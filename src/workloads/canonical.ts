@@ -1,15 +1,20 @@
 /** A custom resource may keep its template as it was typed, while its revisions have it as Go writes it. */
-import { digest, isObject } from '../api/json.ts';
+import { digest, isObject, remembered } from '../api/json.ts';
 import { parseQuantity } from '../api/quantity.ts';
-import { bareTemplate, type PodTemplate } from './workload.ts';
+import { bareTemplate, templateDigest, type PodTemplate, type Workload } from './workload.ts';
 
 /** The fields of a pod template that Go leaves out when they are false or 0. Elsewhere those values have a meaning. */
 const OMITTED_WHEN_ZERO =
   /^(host(Network|PID|IPC|Port)|readOnly|stdin(Once)?|tty|(initialDelay|period|timeout)Seconds|\w+Threshold)$/;
 const QUANTITIES = /\.(limits\.|requests\.|overhead\.|sizeLimit$|divisor$)/;
 
+/** The identity of a revision, by default the workload's current one: its content, never another program's hash. */
+export function revisionDigest(workload: Workload, template: PodTemplate = workload.spec.template): string {
+  return workload.apiVersion === 'apps/v1' ? templateDigest(template) : canonicalDigest(template);
+}
+
 /** The same for any two spellings of one template. */
-export function canonicalDigest(template: PodTemplate): string {
+const canonicalDigest = remembered((template: PodTemplate): string => {
   const reduced = (value: unknown, path: string): unknown => {
     if (Array.isArray(value)) return value.length > 0 ? value.map((item) => reduced(item, path)) : undefined;
     if (isObject(value)) {
@@ -26,7 +31,7 @@ export function canonicalDigest(template: PodTemplate): string {
     return (isQuantity ? quantityOf(value, path.endsWith('divisor')) : value) ?? undefined;
   };
   return digest(reduced(bareTemplate(template), ''));
-}
+});
 
 function quantityOf(value: string | number, zeroIsAbsent: boolean): string | number | undefined {
   const number = parseQuantity(value);

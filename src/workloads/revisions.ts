@@ -3,10 +3,9 @@ import { CONTROLLER_REVISION, POD } from '../api/cluster.ts';
 import { valueAt } from '../api/json.ts';
 import { groupKind } from '../api/rollout.ts';
 import type { KubeObject } from '../kube/objects.ts';
-import { canonicalDigest } from './canonical.ts';
+import { revisionDigest } from './canonical.ts';
 import { countAvailable, drainingPodsOf, podsOf, type Pod } from './pods.ts';
-import { bareTemplate, templateDigest } from './workload.ts';
-import type { PodTemplate, Revision, Sight } from './workload.ts';
+import { bareTemplate, type PodTemplate, type Revision, type Sight } from './workload.ts';
 
 interface ControllerRevision extends KubeObject {
   revision: number;
@@ -52,9 +51,8 @@ export function readHistory(
         data?.spec?.template && bareTemplate(data.spec.template),
       ]),
   );
-  const identify = workload.apiVersion === 'apps/v1' ? templateDigest : canonicalDigest;
-  const wanted = identify(workload.spec.template);
-  const [latest] = [...templates].findLast(([, template]) => template && identify(template) === wanted) ?? [];
+  const wanted = revisionDigest(workload);
+  const [latest] = [...templates].findLast(([, kept]) => kept && revisionDigest(workload, kept) === wanted) ?? [];
   if (latest !== undefined) templates.set(latest, bareTemplate(workload.spec.template));
   const revisions = [...new Set([...templates.keys(), ...counted.map(labelOf)])].map((label): Revision => {
     const members = counted.filter((pod) => labelOf(pod) === label);

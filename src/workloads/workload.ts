@@ -137,7 +137,7 @@ export const bareTemplate = remembered((template: PodTemplate): PodTemplate => {
   return { metadata: { ...template.metadata, labels }, spec: template.spec };
 });
 
-/** The identity of a revision: its content, never another program's hash. */
+/** Of a template exactly as it is spelled. A revision is named by `revisionDigest`. */
 export const templateDigest = remembered((template: PodTemplate): string => digest(bareTemplate(template)));
 
 export function imagesOf({ spec }: PodTemplate = {}): string[] {

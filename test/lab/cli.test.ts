@@ -5,19 +5,11 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { expect } from 'vitest';
 import { parse } from 'yaml';
-import { deployment, isReady, lab, repository, statefulSet, test } from './harness/shared.ts';
-import { ask, bind, rollout, untilClean, untilEnded, untilPaused, untilStatus } from './release.ts';
+import { deployment, isReady, lab, statefulSet, test } from './harness/shared.ts';
+import { ask, bind, main, rollout, sluice, untilClean, untilEnded, untilPaused, untilStatus } from './release.ts';
 
-const main = join(repository, 'dist/cli/main.js');
 const app = (options = {}) => deployment({ replicas: 3, preStopSeconds: 0, ...options });
 const oneStep = (options = {}) => rollout({ steps: [{ replicas: 1 }], ...options });
-
-async function sluice(ns, line, code = 0) {
-  const result = await lab.run(process.execPath, [main, '-n', ns.name, ...line.split(' ')], { allowFailure: true });
-  expect(result.code, `sluice ${line}\n${result.stdout}${result.stderr}`).toBe(code);
-  if (code === 1) expect(result.stderr).toMatch(/^error: [^\n]+\n$/);
-  return code === 1 ? result.stderr : result.stdout;
-}
 
 function start(ns, line, onTestFinished) {
   const child = spawn(process.execPath, [main, '-n', ns.name, ...line.split(' ')], { env: lab.env });

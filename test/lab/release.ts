@@ -1,5 +1,7 @@
 // What lab tests do with a Rollout. It is named `web`, like the workload that the builders make.
+import { join } from 'node:path';
 import { expect } from 'vitest';
+import { repository } from './harness/paths.ts';
 
 /** The router is quick, but Kubernetes waits a second or two before it updates an EndpointSlice that has just changed. */
 export const gracePeriodSeconds = 3;
@@ -99,4 +101,14 @@ export async function expectNoFailures(load) {
   expect(result.failures).toEqual([]);
   expect(result.total).toBeGreaterThan(0);
   return result;
+}
+
+export const main = join(repository, 'dist/cli/main.js');
+
+/** Runs the built command, and expects that exit code. */
+export async function sluice(ns, line, code = 0) {
+  const result = await ns.lab.run(process.execPath, [main, '-n', ns.name, ...line.split(' ')], { allowFailure: true });
+  expect(result.code, `sluice ${line}\n${result.stdout}${result.stderr}`).toBe(code);
+  if (code === 1) expect(result.stderr).toMatch(/^error: [^\n]+\n$/);
+  return code === 1 ? result.stderr : result.stdout;
 }

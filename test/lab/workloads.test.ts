@@ -3,7 +3,7 @@ import { ADVANCED_DAEMON_SET, ADVANCED_STATEFUL_SET, CLONE_SET, runKruise } from
 import { daemonSet, deployment, ingress, isReady, lab, needCrds, service, statefulSet } from './harness/shared.ts';
 import { test, versionOf } from './harness/shared.ts';
 import { approve, ask, bind, expectNoFailures, gracePeriodSeconds, rollout, untilClean } from './release.ts';
-import { untilEnded, untilMessage, untilPaused, viaIngress } from './release.ts';
+import { sluice, untilEnded, untilMessage, untilPaused, viaIngress } from './release.ts';
 
 const rolling = (rollingUpdate) => ({ updateStrategy: { type: 'RollingUpdate', rollingUpdate } });
 
@@ -127,23 +127,26 @@ describe.concurrent.each(Object.keys(kinds))('every %s', (name) => {
 
   test('returns to stable on an abort, and on a revert after the retry', async ({ ns, skip }) => {
     const web = await run({ ns, skip }, name, { replicas: 4 });
-    await web.bind([{ replicas: 2 }]);
+    const { canaryStatus } = await web.bind([{ replicas: 2 }]);
     await keepReady(ns, 3);
     await keepAtMost(ns, 'v2', () => 2);
     await web.setVersion('v2');
-    await untilPaused(ns, 1);
+    const { id } = (await untilPaused(ns, 1)).release;
     await ask(ns, 'abort');
     await untilEnded(ns, 'Aborted');
     await ns.untilPods({ v1: 4 });
     expect(versionOf((await web.get()).spec.template)).toBe(daemon ? 'v1' : 'v2');
 
     await ask(ns, 'retry');
-    await untilPaused(ns, 1);
+    const retried = (await untilPaused(ns, 1)).release;
     await ns.untilPods({ v1: 2, v2: 2 });
     await web.setVersion('v1');
     await untilEnded(ns, 'RolledBack');
     await ns.untilPods({ v1: 4 });
     await web.expectRestored('v1');
+    // Each template must be known again in its controller's record, or an undo would ship the one that failed.
+    expect(await sluice(ns, 'undo web', 1)).toMatch(/no earlier stable revision/);
+    expect(retried).toMatchObject({ id, from: canaryStatus.canaryRevision });
   });
 
   test('gets evicted pods back, knows them with admitted resources, and drops a broken one', async ({ ns, skip }) => {
