@@ -23,7 +23,14 @@ export default defineConfig({
       { test: { ...OFFLINE, name: 'unit', include: ['test/unit/**/*.test.ts'], isolate: false } },
       { test: { ...OFFLINE, name: 'integration', include: ['test/integration/**/*.test.ts'] } },
       { test: { ...LONG, name: 'sim', include: ['test/sim/*.test.ts'] } },
-      { test: { ...LONG, name: 'lab-own', include: ['test/lab/own/*.test.ts'] } },
+      {
+        test: {
+          ...LONG,
+          name: 'lab-own',
+          include: ['test/lab/own/*.test.ts'],
+          globalSetup: 'test/lab/harness/install-once.ts',
+        },
+      },
       {
         test: {
           ...SHARED,

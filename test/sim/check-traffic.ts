@@ -103,7 +103,7 @@ export function simulate(scenario: Scenario, runs: number, threshold?: string) {
   };
 }
 
-/** The statistics alone, with the default limits: quick enough for thousands of runs in a unit test. */
+/** The statistics alone, with the default limits: quick enough for thousands of runs in a test. */
 export function shareFoundWorse(scenario: Scenario, runs: number) {
   const limits = { tolerance: 0.001, minRequests: 200, burstLooks: compare.failureThreshold };
   let found = 0;

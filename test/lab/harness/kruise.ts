@@ -12,7 +12,7 @@ export const ADVANCED_DAEMON_SET = 'apps.kruise.io/v1beta1/DaemonSet';
 const rules = { CloneSet: cloneSetMoves, StatefulSet: statefulSetMoves, DaemonSet: daemonSetMoves };
 const hashOf = (revision: string) => revision.slice(revision.lastIndexOf('-') + 1);
 
-/** Controls the workloads of one kind until the namespace is disposed of. */
+/** Controls the workloads of one kind until the test ends. */
 export async function runKruise(ns: Namespace, kind: string): Promise<void> {
   let [running, due] = [false, false];
   let failure: unknown;

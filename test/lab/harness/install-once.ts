@@ -1,0 +1,6 @@
+import { ensureTools } from './tools.ts';
+
+/** A global setup. Files that start their labs at once would otherwise install the same programs over each other. */
+export default async function setup(): Promise<void> {
+  await ensureTools();
+}
