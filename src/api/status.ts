@@ -7,6 +7,7 @@ const text = (description: string) => z.string().describe(description);
 const count = (description: string) => z.int().describe(description);
 const flag = (description: string) => z.boolean().optional().describe(description);
 
+export const HISTORY_LENGTH = 10;
 export const OUTCOMES = ['Succeeded', 'RolledBack', 'Aborted', 'Superseded', 'Abandoned'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
@@ -145,7 +146,7 @@ export const statusSchema = z.object({
   release: releaseSchema.optional().describe('The running release, or the last one.'),
   routing: routingStateSchema.optional().describe('What Sluice has done to Services and routers.'),
   checks: z.array(checkStatusSchema).optional().describe('The state and last value of each check.'),
-  history: z.array(summarySchema).optional().describe('The last 10 releases, newest first.'),
+  history: z.array(summarySchema).optional().describe(`The last ${HISTORY_LENGTH} releases, newest first.`),
   handledRequest: count('The number of the last entry of sluice.dev/requests that was acted on.').optional(),
 });
 export type Status = z.infer<typeof statusSchema>;

@@ -2,13 +2,12 @@
 import { BYPASS, ROLLOUT_ID } from '../api/keys.ts';
 import { requestsOf } from '../api/requests.ts';
 import { isAborted, isActive, styleOf } from '../api/rollout.ts';
-import type { Outcome, Release, Stage, Summary } from '../api/status.ts';
+import { HISTORY_LENGTH, type Outcome, type Release, type Stage, type Summary } from '../api/status.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
 import { countAvailable } from '../workloads/pods.ts';
 import { imagesOf, type Revision } from '../workloads/workload.ts';
 import { observeFleet, type Bound, type Situation } from './situation.ts';
 
-const HISTORY_LENGTH = 10;
 /** `sluice undo` announces the revision, and then writes its template. */
 const UNDO_WITHIN_MS = 60_000;
 

@@ -4,6 +4,7 @@ import { withValue } from '../api/json.ts';
 import { ROLLOUT } from '../api/keys.ts';
 import { verbKey, type ReleaseVerb } from '../api/requests.ts';
 import { openRelease, type Rollout } from '../api/rollout.ts';
+import { HISTORY_LENGTH } from '../api/status.ts';
 import type { Client } from '../kube/client.ts';
 import { isStatus } from '../kube/errors.ts';
 import type { KubeObject, ObjectRef } from '../kube/objects.ts';
@@ -84,7 +85,7 @@ export function revisionToRestore(inspection: Inspection, number?: number): Numb
   const { workload, digest, revisions } = inspection;
   const revision = number === undefined ? previousRevision(inspection) : revisions.find((r) => r.number === number);
   if (!revision?.template) {
-    const what = number === undefined ? 'no earlier stable revision is kept' : `revision ${number} is not kept`;
+    const what = number === undefined ? 'no earlier stable revision is known' : `revision ${number} is not kept`;
     throw new Error(`${what}; give --to-revision a number from sluice history, or apply the old manifest`);
   }
   if (revision.digest !== digest) return revision;
@@ -99,8 +100,10 @@ function previousRevision({ rollout, held, digest, revisions }: Inspection): Num
   const from = history.find(({ revision, outcome }) => revision === digest && outcome === 'Succeeded')?.from;
   if (from) return revisions.find((revision) => revision.digest === from);
   const current = revisions.find((revision) => revision.digest === digest);
-  const outcomeOf = (revision: Numbered): string =>
-    history.find((entry) => entry.revision === revision.digest)?.outcome ?? 'Succeeded';
+  // A revision with no entry is older than the Rollout, unless a full history has dropped it.
+  const unrecorded = history.length < HISTORY_LENGTH ? 'Succeeded' : undefined;
+  const outcomeOf = (revision: Numbered): string | undefined =>
+    history.find((entry) => entry.revision === revision.digest)?.outcome ?? unrecorded;
   return revisions.find((each) => each.digest !== current?.digest && outcomeOf(each) === 'Succeeded');
 }
 

@@ -71,6 +71,13 @@ describe('undo', () => {
     expect(await chosen(atRest(), 3)).toBe(3);
   });
 
+  test('does not guess that a revision was good when its release may have left the history', async () => {
+    const world = atRest();
+    const [failed] = world.rollout.status.history;
+    world.rollout.status.history = Array.from({ length: 10 }, () => ({ ...failed, revision: digestOf('2.4.0') }));
+    await expect(chosen(world)).rejects.toThrow('give --to-revision a number');
+  });
+
   test('refuses a revision that is not kept, or is there already', async () => {
     await expect(chosen(atRest(), 9)).rejects.toThrow('revision 9 is not kept');
     await expect(chosen(atRest(), 5)).rejects.toThrow('already has the template of revision 5');
