@@ -8,14 +8,14 @@ import { isStatus } from '../kube/errors.ts';
 export async function listRolloutsOf(
   api: Pick<Api, 'list'>,
   namespace: string,
-  workload: Reference,
+  workload?: Reference,
 ): Promise<Rollout[]> {
-  const fieldSelector = `spec.workloadRef.name=${workload.name.replace(/[\\,=]/g, '\\$&')}`;
+  const fieldSelector = workload && `spec.workloadRef.name=${workload.name.replace(/[\\,=]/g, '\\$&')}`;
   const rollouts = await api.list<Rollout>(ROLLOUT, { namespace, fieldSelector }).catch((error: unknown) => {
     // Before Kubernetes 1.31 a custom resource cannot be selected by its fields.
     if (isStatus(error, 400)) return api.list<Rollout>(ROLLOUT, { namespace });
     if (isStatus(error, 404)) return [];
     throw error;
   });
-  return rollouts.filter((rollout) => keyOfRollout(rollout) === workloadKey(namespace, workload));
+  return rollouts.filter((rollout) => !workload || keyOfRollout(rollout) === workloadKey(namespace, workload));
 }

@@ -1,7 +1,7 @@
 /** What people have asked of a release: requests, standing approvals, and kubectl-kruise's writes to the status. */
 import { requestsOf, verbKey, type Request } from '../api/requests.ts';
 import { hasStepsAhead, isAbortable, isAborted, stepsOf, type Rollout } from '../api/rollout.ts';
-import type { Decision, Release } from '../api/status.ts';
+import { HISTORY_LENGTH, type Decision, type Release } from '../api/status.ts';
 import { close, enter } from './lifecycle.ts';
 import type { Bound } from './situation.ts';
 
@@ -73,15 +73,17 @@ function obeyStatus(rollout: Rollout, release: Release, now: string): Release {
   return approved ? noted({ ...release, approvedAt: now }, { ...decision, verb: 'approve' }) : release;
 }
 
-/** An approval that names its release and step, as Git keeps it. An id that is used again does not inherit it. */
+/** An approval that names its release and step, as Git keeps it. It lapses when that release ends or is retried. */
 export function withStandingApproval({ rollout, now }: Bound, release: Release): Release {
   const subject = `${release.id}/${release.step}`;
   if (release.approvedAt || rollout.metadata.annotations?.[verbKey('approve')] !== subject) return release;
   const { by = 'unknown', at = '' } = requestsOf(rollout).findLast((request) => request.subject === subject) ?? {};
+  // One that is older than a full history may have served a release that is forgotten.
   const spent = rollout.status?.history?.some(
-    ({ id, revision, endedAt = '' }) => id === release.id && revision !== release.revision && endedAt >= at,
+    ({ id, endedAt = '' }, index) => (id === release.id || index === HISTORY_LENGTH - 1) && endedAt >= at,
   );
-  return spent
+  const retried = release.decisions?.some((decision) => decision.verb === 'retry' && decision.at >= at);
+  return spent || retried
     ? release
     : noted({ ...release, approvedAt: now }, { verb: 'approve', step: release.step, by, at: at || now });
 }

@@ -3,6 +3,7 @@ import type { Catalog } from '../api/catalog.ts';
 import { same } from '../api/json.ts';
 import { BYPASS } from '../api/keys.ts';
 import { describeProblem } from '../api/problems.ts';
+import { contestedServices, steeredServices } from '../api/rivals.ts';
 import { isActive, openRelease, strategyOf, styleOf, workloadKey, type Rollout } from '../api/rollout.ts';
 import type { Reference } from '../api/spec.ts';
 import { rolloutProblems, rolloutWarnings } from '../api/validation.ts';
@@ -15,9 +16,9 @@ import { admitOwnWrite, admitUserWrite } from './workloads.ts';
 const SHIPS = 'a release is running; Kubernetes will now update all pods, with no more steps';
 
 export interface AdmissionWorld {
-  /** The Rollouts that name a workload, from the cache and from the API server. */
+  /** The Rollouts that name a workload, from the cache and from the API server. With no workload, all. */
   cachedRollouts(namespace: string, workload: Reference): Rollout[];
-  liveRollouts(namespace: string, workload: Reference): Promise<Rollout[]>;
+  liveRollouts(namespace: string, workload?: Reference): Promise<Rollout[]>;
   catalog(): Catalog;
   sluiceUser: string;
   nowMs(): number;
@@ -75,6 +76,10 @@ async function validateRollout(
     );
     if (rival)
       problems.push(`spec.workloadRef: Rollout ${rival.metadata.name} already names this workload; edit that one`);
+  }
+  const steered = before ? steeredServices(before) : [];
+  if (steeredServices(after).some((service) => !steered.includes(service))) {
+    problems.push(...contestedServices(after, await world.liveRollouts(namespace)).map(describeProblem));
   }
   if (problems.length > 0) return { allowed: false, message: problems.join('\n') };
   if (same(before?.spec, after.spec)) return { allowed: true };

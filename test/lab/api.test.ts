@@ -60,6 +60,18 @@ test('an invalid Rollout is refused with the field and the remedy', async ({ ns 
   await expect(ns.apply(rival)).rejects.toThrow(/Rollout web already names this workload/);
 });
 
+test('a Service is refused to a second Rollout, unless the first is disabled', async ({ ns }) => {
+  const routed = (name, routing, spec = {}) =>
+    rollout({ name, steps: twoSteps, trafficRoutings: [{ ...viaIngress[0], ...routing }], spec });
+  const refusal = /Rollout web already steers Service web;/;
+  await ns.apply(routed('web', {}));
+  await expect(ns.apply(routed('shop', {}))).rejects.toThrow(refusal);
+  await ns.apply(routed('shop', { service: 'shop' }));
+  await expect(ns.apply(routed('shop', { service: 'shop', canaryService: 'web' }))).rejects.toThrow(refusal);
+  await ns.apply(routed('web', {}, { disabled: true }), routed('shop', {}));
+  await expect(ns.apply(routed('web', {}, { disabled: false }))).rejects.toThrow(/Rollout shop already steers/);
+});
+
 test('a missing workload, Service or Ingress is named, and the release goes on once it exists', async ({ ns }) => {
   await ns.apply(rollout({ steps: [{ replicas: 1, traffic: '20%' }], trafficRoutings: viaIngress }));
   expect((await untilMessage(ns, /Deployment web does not exist/)).phase).toBe('Initial');
@@ -189,6 +201,28 @@ describe.concurrent('verbs', () => {
     await ns.kubectl(['annotate', '--overwrite', 'rollout', 'web', 'sluice.dev/approve=true']);
     await untilPaused(ns, 2);
     expect((await ns.get('Rollout', 'web')).metadata.annotations['sluice.dev/approve']).toBe('r2/1');
+  });
+
+  test('an approval from Git does not serve a retry, or the same template when it comes again', async ({ ns }) => {
+    const annotate = (value) =>
+      ns.patch('Rollout', 'web', { metadata: { annotations: { 'sluice.dev/approve': value } } });
+    await bind(ns, deployment({ replicas: 2, preStopSeconds: 0 }), rollout({ steps: twoSteps }));
+    await ns.setVersion('v2');
+    const { id } = (await untilPaused(ns, 1)).release;
+    await annotate(`${id}/1`);
+    await untilPaused(ns, 2);
+    await ns.setVersion('v1');
+    await untilEnded(ns, 'RolledBack');
+    await ns.setVersion('v2');
+    expect((await untilPaused(ns, 1)).release.id).toBe(id);
+
+    await annotate(null);
+    await annotate(`${id}/1`);
+    await untilPaused(ns, 2);
+    await ask(ns, 'abort');
+    await untilEnded(ns, 'Aborted');
+    await ask(ns, 'retry');
+    expect((await untilPaused(ns, 1)).release.approvedAt).toBeUndefined();
   });
 
   test('a change under an unchanged rollout-id annotation is not staged, and says so', async ({ ns }) => {

@@ -4,6 +4,7 @@ import { parseCatalog, type Catalog } from '../../api/catalog.ts';
 import { convertRollout } from '../../api/conversion.ts';
 import { CATALOG, CATALOG_KEY, GROUP, PROVIDERS, ROLLOUT, V1ALPHA1 } from '../../api/keys.ts';
 import type { Path } from '../../api/problems.ts';
+import { contestedServices } from '../../api/rivals.ts';
 import { groupKind, keyOfRollout, type Rollout } from '../../api/rollout.ts';
 import { specSchema } from '../../api/spec.ts';
 import { alphaSpecSchema } from '../../api/v1alpha1.ts';
@@ -46,7 +47,9 @@ export async function lint(
     if (!admitted) continue;
     const rival = subjects.find(({ rollout }) => isRival(rollout.object, admitted.object));
     const message = `Rollout ${rival?.rollout.object.metadata.name} already names this workload; keep one of the two`;
-    if (rival) findings.push(findingAt(admitted, { path: ['spec', 'workloadRef'], message }));
+    const earlier = subjects.map(({ rollout }) => rollout.object);
+    const problems = rival ? [{ path: ['spec', 'workloadRef'], message }] : contestedServices(admitted.object, earlier);
+    if (problems.length > 0) findings.push(...problems.map((problem) => findingAt(admitted, problem)));
     else subjects.push({ rollout: admitted, neighbours: neighboursOf(admitted.object, manifests), providers });
   }
   for (const subject of wellFormed ? subjects : []) findings.push(...(await referenceFindings(subject, complete)));

@@ -51,6 +51,8 @@ test('objects that do not fit together are errors', async () => {
   expect(await messages(deployment, service, ingress, rollout, second)).toMatch(
     /Rollout web already names this workload/,
   );
+  const shop = { ...second, spec: { ...rollout.spec, workloadRef: { ...rollout.spec.workloadRef, name: 'shop' } } };
+  expect(await messages(deployment, service, ingress, rollout, shop)).toMatch(/Rollout web already steers Service web/);
   const within = (namespace, object) => ({ ...object, metadata: { ...object.metadata, namespace } });
   expect(await messages(deployment, within('a', service), ingress, within('b', rollout))).toMatch(
     /Service web is not in/,
