@@ -1,7 +1,7 @@
 /** The progress deadline: how long a release has waited on pods or routers without getting further. */
 import { isAdvancing } from '../api/rollout.ts';
 import type { Release } from '../api/status.ts';
-import { timeOf, type Bound, type Situation, type Wait } from './situation.ts';
+import { isFrozen, timeOf, type Bound, type Situation, type Wait } from './situation.ts';
 
 const DEFAULT_SECONDS = 600;
 /** Pods that break again within this time have not recovered. */
@@ -13,10 +13,10 @@ export function deadlineMs({ rollout, workload }: Bound): number {
 }
 
 export function nextTrouble(situation: Situation, wait: Wait | undefined): Release['trouble'] {
-  const { release, reverted, stable, candidate, now, nowMs, rollout, fleet } = situation;
+  const { release, reverted, stable, candidate, now, nowMs, fleet } = situation;
   const { trouble } = release;
   const forward = !reverted && isAdvancing(release.stage);
-  if (forward && rollout.spec.strategy.paused) return undefined;
+  if (forward && isFrozen(situation)) return undefined;
   const best = (forward ? candidate : stable).available;
   const troubled = wait?.on === 'pods' || wait?.on === 'router' || wait?.on === 'obstacle';
   const recoveredAtMs = Date.parse(trouble?.clearedAt ?? '') + Math.min(RECOVERY_MS, deadlineMs(situation) / 2);

@@ -22,7 +22,7 @@ import { deadlineMs } from './deadline.ts';
 import { stepExposure, type Exposure } from './exposure.ts';
 import { enter } from './lifecycle.ts';
 import { move } from './move.ts';
-import { PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
+import { isFrozen, PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
 import { perform, proceed, waitFor, type Turn } from './turn.ts';
 import { abort, withStandingApproval } from './verbs.ts';
 
@@ -44,7 +44,7 @@ export function start(situation: Situation): Turn {
       untilMs: opensMs,
     });
   }
-  if (rollout.spec.strategy.paused && !release.goesBack) return waitFor(turn, PAUSED);
+  if (isFrozen(situation)) return waitFor(turn, PAUSED);
   const obstacle = routing && !release.skipsSteps && obstacleTo({ ...situation, state: routing });
   if (obstacle) return waitFor(turn, { on: 'obstacle', message: obstacle });
   return proceed(turn, { release: enter(release, release.skipsSteps ? 'Promoting' : 'Stepping') });
@@ -102,7 +102,7 @@ function excessNote({ fleet, candidate }: Situation, { replicas = 0 }: Step): st
 /** What keeps a step that has its pods and traffic from ending. */
 function gate(situation: Situation, current: Step, last: boolean, { undecided }: Findings): Wait | undefined {
   const { rollout, release, nowMs } = situation;
-  if (rollout.spec.strategy.paused) return PAUSED;
+  if (isFrozen(situation)) return PAUSED;
   const pausedAtMs = Date.parse(release.pausedAt ?? '');
   const endsMs = Math.min(
     pausedAtMs + pauseSecondsOf(current, last, release.style) * 1000,
@@ -135,12 +135,12 @@ function judged(situation: Situation, turn: Turn, otherwise: (found: Findings) =
 }
 
 export function promote(situation: Situation): Turn {
-  const { release, fleet, candidate, rollout } = situation;
+  const { release, fleet, candidate } = situation;
   const switches = release.style === 'BlueGreen' && fleet.capacity > 0;
   const final: Exposure = { candidates: Math.min(candidate.requested, fleet.capacity), final: true };
   const turn = switches ? switchOver(situation) : perform(situation, move(situation, final));
   if (turn.wait || turn.release.stage !== 'Promoting') return turn;
-  if (rollout.spec.strategy.paused && !release.goesBack) return waitFor(turn, PAUSED);
+  if (isFrozen(situation)) return waitFor(turn, PAUSED);
   return proceed(turn, { release: { ...enter(turn.release, 'Rolling'), committed: true } });
 }
 

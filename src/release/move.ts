@@ -10,7 +10,7 @@ import { podProblem } from '../workloads/pods.ts';
 import type { Change, Order } from '../workloads/workload.ts';
 import { emptiesStable, hasSurplus, podsNeeded, type Exposure } from './exposure.ts';
 import { newToKeep, nextWiring, stableToKeep, type Traffic } from './order.ts';
-import { isEmpty, PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
+import { isEmpty, isFrozen, PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
 
 export interface Move {
   routing: RoutingState | undefined;
@@ -132,7 +132,7 @@ function trafficWait(
     const untilMs = routing.settlesAt === undefined ? situation.nowMs : Date.parse(routing.settlesAt);
     return { on: 'timer', message: 'giving the routers gracePeriodSeconds to apply the last change', untilMs };
   }
-  if (situation.rollout.spec.strategy.paused && target.route) return PAUSED;
+  if (isFrozen(situation) && target.route) return PAUSED;
   const returning = (routing.route?.weight ?? 0) > (target.route?.weight ?? 0) && !target.final;
   if (returning) return stableWait(situation);
   const services = linksOf({ ...situation, state: routing }).map(({ canaryService }) => canaryService);

@@ -5,7 +5,7 @@ import type { Route, RoutingState, Wiring } from '../api/status.ts';
 import { NAMED } from '../traffic/router.ts';
 import { isObserved, type Keep } from '../workloads/workload.ts';
 import { emptiesStable, hasSurplus, podsNeeded, stableCanServe, type Exposure } from './exposure.ts';
-import { isEmpty, type Situation } from './situation.ts';
+import { isEmpty, isFrozen, type Situation } from './situation.ts';
 
 export interface Traffic {
   now: RoutingState;
@@ -92,10 +92,10 @@ function nextRoute(
 }
 
 function nextWeight(situation: Situation, target: Exposure, traffic: Traffic, current: Route): Route | undefined {
-  const { rollout, inPlace, stable, candidate, others } = situation;
+  const { inPlace, stable, candidate, others } = situation;
   const [wanted, inForce] = [target.route?.weight ?? 0, current.weight ?? 0];
   if (wanted < inForce) return stableCanServe(situation, target) ? target.route : current;
-  if (rollout.spec.strategy.paused) return current;
+  if (isFrozen(situation)) return current;
   if (isReady(situation, target, traffic)) return target.route;
   // Stable is shrinking, and must not be left with all the requests until the last pod of the step is up.
   const share = Math.floor((100 * traffic.endpoints) / (stable.ready + candidate.ready + others.ready));

@@ -67,6 +67,11 @@ export interface Wait {
 
 export const PAUSED: Wait = { on: 'pause', message: PAUSED_BY_SPEC };
 
+/** `spec.strategy.paused` never stands in the way of going back. */
+export function isFrozen({ rollout, release }: Situation): boolean {
+  return Boolean(rollout.spec.strategy.paused) && !release.goesBack;
+}
+
 export function observeFleet({ kind, workload, hold, cluster, nowMs }: Bound, release?: Release): Fleet {
   return kind.observe({ workload: withoutHold(workload, hold), cluster, nowMs, release });
 }

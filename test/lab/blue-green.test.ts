@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { deployment, httpRoute, ingress, needCrds, service, test, versionOf } from './harness/shared.ts';
 import { approve, ask, bind, expectNoFailures, gracePeriodSeconds, rollout, untilClean } from './release.ts';
-import { untilEnded, untilMessage, untilPaused, viaGateway, viaIngress } from './release.ts';
+import { sluice, untilEnded, untilMessage, untilPaused, viaGateway, viaIngress } from './release.ts';
 
 const abrupt = (options = {}) => deployment({ replicas: 2, preStopSeconds: 0, ...options });
 const blueGreen = (trafficRoutings, options = {}) =>
@@ -44,6 +44,16 @@ test.for(ways)('by $way, a preview and a switch lose no request without preStop'
   await untilClean(ns);
   await expectNoFailures(load);
   expect((await ns.get('Service', 'preview')).spec.selector).toEqual({ app: 'web' });
+});
+
+test('an undo switches back although the Rollout is paused', async ({ ns }) => {
+  await bind(ns, abrupt(), service(), ingress(ns), blueGreen(viaIngress));
+  await ns.setVersion('v2');
+  await switchTo(ns, 'v2');
+  await ns.patch('Rollout', 'web', { spec: { strategy: { paused: true } } });
+  await sluice(ns, 'undo web');
+  await untilEnded(ns, 'Succeeded', 'v1');
+  await ns.untilTraffic({ v1: 100 });
 });
 
 test.for(ways)('by $way, a rollback after the switch starts no pod and loses no request', async (way, { ns, skip }) => {
