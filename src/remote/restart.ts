@@ -25,6 +25,9 @@ export async function* restart(
     if (release ? release.stage !== 'Aborted' : held) {
       throw new Error('a release is running, and is moving the pods itself; finish or undo it, and restart then');
     }
+    if (release && !fleet.restorable) {
+      throw new Error('new pods would have the aborted template; run sluice undo, and restart then');
+    }
     const allowed = allowedUnavailable(inspection, maxUnavailable);
     // The watch may still show a pod that was evicted.
     const pods = inspection.pods.filter((pod) => !evicted.has(uidOf(pod)));

@@ -194,6 +194,7 @@ test.for(['StatefulSet', 'DaemonSet', 'CloneSet'])(
     const stable = await uids(ns);
     await ns.apply(web.manifest('v2'));
     expect((await untilMessage(ns, /Change the template, or retry/)).phase).toBe('Aborted');
+    if (kinds[name].daemon) expect(await sluice(ns, 'restart web', 1)).toMatch(/would have the aborted template/);
     expect(await uids(ns)).toEqual(stable);
     await ask(ns, 'retry');
     await untilPaused(ns, 1);
