@@ -57,7 +57,10 @@ export function createBeside({ workload, cluster, release }: Sight, label: strin
       replicas,
       paused: true,
       minReadySeconds,
-      selector: { ...selector, matchLabels: { ...withPatchedLabels(selector?.matchLabels, patch), ...hash } },
+      selector: {
+        matchLabels: { ...withPatchedLabels(selector?.matchLabels, patch), ...hash },
+        matchExpressions: selector?.matchExpressions?.filter(({ key }) => !Object.hasOwn(patch?.labels ?? {}, key)),
+      },
       template: {
         ...template,
         metadata: {

@@ -25,7 +25,7 @@ export interface UpdateStrategy extends Limits {
 export interface Workload extends KubeObject {
   spec: {
     template: PodTemplate;
-    selector?: { matchLabels?: StringMap };
+    selector?: { matchLabels?: StringMap; matchExpressions?: { key: string }[] };
     replicas?: number;
     minReadySeconds?: number;
     progressDeadlineSeconds?: number;

@@ -215,7 +215,9 @@ test('a Deployment that the user paused is still paused after a revert', async (
 
 test('patchPodTemplateMetadata marks the candidate, whose pods go after the roll', async ({ ns }) => {
   const patchPodTemplateMetadata = { labels: { track: 'canary' }, annotations: { note: 'new' } };
-  await start(ns, { style: 'canary', steps: [{ replicas: 2 }], patchPodTemplateMetadata }, { spec: careful });
+  const selector = { matchLabels: { app: 'web' }, matchExpressions: [{ key: 'track', operator: 'DoesNotExist' }] };
+  const spec = { ...careful, selector };
+  await start(ns, { style: 'canary', steps: [{ replicas: 2 }], patchPodTemplateMetadata }, { spec });
   await ns.watch('Pod', (all) => expect(all.filter(isReady).length).toBeGreaterThanOrEqual(3));
   await ns.setVersion('v2');
   const { id } = (await untilPaused(ns, 1)).release;
