@@ -112,7 +112,8 @@ function prepare(store: Store, size: number | undefined): { workload: Workload; 
   const free = hold ? enforce(written, lifted(hold)) : written;
   const metadata = { ...rollout.metadata, annotations: undefined };
   store.put({ ...rollout, metadata, spec: { ...rollout.spec, strategy: { ...strategy, paused: undefined } } });
-  return { replicas, workload: store.put({ ...free, spec: { ...free.spec, replicas } }) };
+  store.put({ ...free, spec: { ...free.spec, replicas, paused: undefined } });
+  return { replicas, workload: free };
 }
 
 function assumptionsOf(rollout: Rollout, workload: Workload, replicas: number): string[] {
@@ -124,6 +125,7 @@ function assumptionsOf(rollout: Rollout, workload: Workload, replicas: number): 
     viaGateway && stepsOf(rollout).some(({ mirror }) => mirror) && 'the Gateway can mirror',
     releaseWindows?.length && 'a release window is open',
     strategy.paused && 'the Rollout is resumed',
+    workload.spec.paused && 'the Deployment is resumed',
     workload.metadata.annotations?.[ROLLOUT_ID] && `the annotation ${ROLLOUT_ID} changes with the template`,
     workload.kind === 'DaemonSet' && `the DaemonSet runs on ${replicas} nodes`,
   ].filter((assumption) => typeof assumption === 'string');

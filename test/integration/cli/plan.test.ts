@@ -92,6 +92,16 @@ test('checks, windows and a pause are assumed away, and the plan says so', async
   expect((await sluice('plan', objects)).stdout).toContain('604800 s and checks errors, smoke (assumed to pass)');
 });
 
+test('a paused Deployment is assumed to be resumed', async () => {
+  const [deployment, ...others] = example('canary');
+  const { stages, assumptions } = await planOf([
+    { ...deployment, spec: { ...deployment.spec, paused: true } },
+    ...others,
+  ]);
+  expect(stages).toEqual((await planOf(example('canary'))).stages);
+  expect(assumptions).toContain('the Deployment is resumed');
+});
+
 test('a provider comes from a ConfigMap among the files', async () => {
   const objects = example('canary');
   objects.at(-1).spec.strategy.canary.trafficRoutings[0].ingress.classType = 'mine';
