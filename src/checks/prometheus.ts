@@ -13,7 +13,8 @@ export interface Series {
 }
 export type Query = (promql: string) => Promise<Series[]>;
 
-const point = z.tuple([z.number(), z.string()]);
+// Number() would read an empty value as 0, which passes most maxima.
+const point = z.tuple([z.number(), z.string().trim().min(1)]);
 const replySchema = z.object({
   status: z.enum(['success', 'error']),
   error: z.string().optional(),

@@ -36,6 +36,7 @@ const prometheus = { query: 'up', min: 0, max: '700m' };
 
 describe('prometheus', () => {
   test.each([
+    [vector(''), 'Error', 'not one number per series'],
     [vector('0.7'), 'Passed', '0.7 is within the maximum of 0.7'],
     [success({ resultType: 'scalar', result: [1, '0'] }), 'Passed', '0 is within'],
     [vector('0.1', '0.9', '0.2'), 'Failed', '0.9 is above the maximum of 0.7 for {n="1"}'],
