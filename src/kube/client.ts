@@ -126,6 +126,20 @@ export class Client implements Api {
     }
   }
 
+  /** The resourceVersion that a list would have now. */
+  async currentVersion(kind: KindRef, options: ListOptions & { signal?: AbortSignal }): Promise<string> {
+    const { namespace, labelSelector, fieldSelector, signal } = options;
+    const path = await this.#connection.discovery.path(kind, namespace);
+    const parameters = query({ labelSelector, fieldSelector, limit: 1 });
+    const page = await this.#send<{ metadata: { resourceVersion: string } }>(
+      'GET',
+      path + parameters,
+      undefined,
+      signal,
+    );
+    return page.metadata.resourceVersion;
+  }
+
   /** One watch request. Resolves when the server ends it; an ERROR event, such as a 410, is thrown as an ApiError. */
   async watch<T extends KubeObject>(
     kind: KindRef,

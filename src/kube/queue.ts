@@ -1,30 +1,32 @@
+import { SYSTEM_CLOCK, type Clock } from './clock.ts';
 import { waitAfter } from './errors.ts';
 
 const FIRST_RETRY_MS = 50;
 const LAST_RETRY_MS = 10_000;
-/** Node runs a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface WorkQueueOptions {
   workers: number;
   /** One pass. Returns when to run again, in ms since the epoch; that replaces the key's earlier timer. */
   handle: (key: string) => Promise<number | undefined>;
   onError: (error: unknown, key: string) => void;
+  clock?: Clock;
 }
 
 /** Runs one pass per key at a time. A key added during its pass runs once more afterwards. */
 export class WorkQueue {
   readonly #options: WorkQueueOptions;
+  readonly #clock: Clock;
   readonly #urgent = new Set<string>();
   readonly #ordinary = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
-  readonly #timers = new Map<string, NodeJS.Timeout>();
+  readonly #cancelTimer = new Map<string, () => void>();
   readonly #retryMs = new Map<string, number>();
   #dispatchDue = false;
   #stopped = false;
 
   constructor(options: WorkQueueOptions) {
     this.#options = options;
+    this.#clock = options.clock ?? SYSTEM_CLOCK;
   }
 
   /** How many keys wait for a worker. */
@@ -45,14 +47,14 @@ export class WorkQueue {
     this.#urgent.clear();
     this.#ordinary.clear();
     await Promise.all(this.#running.values());
-    for (const timer of this.#timers.values()) clearTimeout(timer);
+    for (const cancel of this.#cancelTimer.values()) cancel();
   }
 
   /** One pass starts in each turn of the event loop, so admission and the lease never wait behind a row of plans. */
   #dispatchSoon(): void {
     if (this.#dispatchDue) return;
     this.#dispatchDue = true;
-    setImmediate(() => {
+    this.#clock.soon(() => {
       this.#dispatchDue = false;
       const key = this.#running.size < this.#options.workers ? this.#take() : undefined;
       if (key === undefined) return;
@@ -76,7 +78,7 @@ export class WorkQueue {
     try {
       const againAtMs = await this.#options.handle(key);
       this.#retryMs.delete(key);
-      this.#setTimer(key, againAtMs === undefined ? undefined : againAtMs - Date.now());
+      this.#setTimer(key, againAtMs === undefined ? undefined : againAtMs - this.#clock.nowMs());
     } catch (error) {
       const retryMs = this.#retryMs.get(key) ?? FIRST_RETRY_MS;
       this.#retryMs.set(key, Math.min(retryMs * 2, LAST_RETRY_MS));
@@ -86,13 +88,13 @@ export class WorkQueue {
   }
 
   #setTimer(key: string, delayMs: number | undefined): void {
-    clearTimeout(this.#timers.get(key));
-    this.#timers.delete(key);
+    this.#cancelTimer.get(key)?.();
+    this.#cancelTimer.delete(key);
     if (delayMs === undefined) return;
     const wake = (): void => {
-      this.#timers.delete(key);
+      this.#cancelTimer.delete(key);
       this.add(key);
     };
-    this.#timers.set(key, setTimeout(wake, Math.min(Math.max(delayMs, 0), LONGEST_TIMER_MS)));
+    this.#cancelTimer.set(key, this.#clock.after(delayMs, wake));
   }
 }

@@ -4,14 +4,15 @@ export function keyOf({ namespace, name }: { namespace?: string; name: string })
   return [namespace, name].join('/');
 }
 
-export function versionOf(object: KubeObject): number {
-  return Number(object.metadata.resourceVersion);
+/** A resourceVersion can have more digits than a number holds exactly. */
+export function versionOf(object: KubeObject): bigint {
+  return BigInt(object.metadata.resourceVersion ?? 0);
 }
 
 /** Objects by key and by index, kept as JSON text: it is several times smaller, and no reader can change it. */
 export class Store<T extends KubeObject> {
   readonly #index: (object: T) => string[];
-  readonly #entries = new Map<string, { json: string; version: number }>();
+  readonly #entries = new Map<string, { json: string; version: bigint }>();
   readonly #keysByIndex = new Map<string, Set<string>>();
 
   constructor(index: (object: T) => string[] = () => []) {
@@ -23,7 +24,7 @@ export class Store<T extends KubeObject> {
     return entry && JSON.parse(entry.json);
   }
 
-  versionAt(key: string): number | undefined {
+  versionAt(key: string): bigint | undefined {
     return this.#entries.get(key)?.version;
   }
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parentsOf, type Cluster } from '../api/cluster.ts';
 import { trim } from '../controller/trim.ts';
-import { Cache } from '../kube/cache.ts';
+import { Cache, type Source } from '../kube/cache.ts';
 import type { Client } from '../kube/client.ts';
 import { isStatus } from '../kube/errors.ts';
 import type { KindRef, KubeObject } from '../kube/objects.ts';
@@ -40,7 +40,8 @@ export async function* follow<T>(scope: Scope, read: (reader: Reader) => T): Asy
     wake();
     throw error;
   };
-  const source: Pick<Client, 'listPages' | 'watch'> = {
+  const source: Source = {
+    currentVersion: (kind, options) => client.currentVersion(kind, options).catch(notice),
     listPages: (kind, options, onPage) => client.listPages(kind, options, onPage).catch(notice),
     // An expired watch is routine: the cache lists again.
     watch: (kind, options, onEvent) =>

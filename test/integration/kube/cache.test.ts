@@ -11,10 +11,11 @@ const label = ({ metadata }) => `${metadata.name}@${metadata.resourceVersion}`;
 
 /** A started cache, whose server lists `world.items` at `world.version`, or fails with `world.code`. */
 async function setUp(items, options = {}, initial = {}) {
-  const world = { items, version: 10, code: 200, onWatch: () => {}, ...initial };
+  const world = { items, version: 10, code: 200, onWatch: () => {}, onList: () => {}, ...initial };
   const server = await mockServer((call) => {
     const namespace = /namespaces\/(\w+)/.exec(call.path)?.[1];
     const listed = world.items.filter(({ metadata }) => !namespace || metadata.namespace === namespace);
+    if (!call.query.watch) world.onList();
     if (call.query.watch && world.code === 200) world.onWatch(call);
     else call.reply(world.code, { metadata: { resourceVersion: `${world.version}` }, items: listed });
   });
@@ -112,17 +113,38 @@ test.for([
   await holds('b@14');
 });
 
-test('after a 410 the new list drops what is gone, and keeps what is newer than itself', async () => {
+test('after a 410 the new list drops what is gone, and keeps what was written while it was on its way', async () => {
   const { cache, world, changes, watch, contents } = await setUp([pod('a', 1), pod('gone', 2), pod('same', 3)]);
   const { emit } = await watch(0);
-  cache.remember(pod('a', 30));
-  cache.remember(pod('new', 31));
-  changes.length = 0;
-  Object.assign(world, { items: [pod('a', 15), pod('same', 3)], version: 20 });
+  const onList = () => {
+    cache.remember(pod('a', 30));
+    cache.remember(pod('new', 31));
+    changes.length = 0;
+  };
+  Object.assign(world, { items: [pod('a', 15), pod('same', 3)], version: 20, onList });
   emit('ERROR', { code: 410 });
   expect((await watch(1)).query.resourceVersion).toBe('20');
   expect(contents()).toEqual(['a@30', 'new@31', 'same@3']);
   expect(changes).toEqual(['gone@2']);
+});
+
+test('when the server comes back on older storage, the cache goes back with it', async () => {
+  const { cache, world, watch, holds, stop, restart } = await setUp([pod('a', 8), pod('later', 9), pod('deleted', 3)]);
+  (await watch(0)).emit('MODIFIED', pod('a', 11));
+  cache.forget(pod('deleted', 3));
+  await holds('a@11', 'later@9');
+  Object.assign(world, { items: [pod('a', 2), pod('deleted', 3)], version: 4 });
+  stop();
+  await restart();
+  await holds('a@2', 'deleted@3');
+  (await watch(1)).emit('MODIFIED', pod('deleted', 5));
+  await holds('a@2', 'deleted@5');
+});
+
+test('versions of 19 digits are told apart', async () => {
+  const { watch, holds } = await setUp([pod('a', '1800000000000000001')], {}, { version: '1800000000000000001' });
+  (await watch(0)).emit('MODIFIED', pod('a', '1800000000000000002'));
+  await holds('a@1800000000000000002');
 });
 
 test("one namespace's list leaves the others alone", async () => {
@@ -133,8 +155,9 @@ test("one namespace's list leaves the others alone", async () => {
 });
 
 test('resumes from the last bookmark after a restart of the server', async () => {
-  const { calls, log, watch, stop, restart, holds } = await setUp([]);
+  const { calls, world, log, watch, stop, restart, holds } = await setUp([]);
   const first = await watch(0);
+  world.version = 50;
   first.emit('BOOKMARK', { metadata: { resourceVersion: '50' } });
   first.response.end();
   await watch(1);
@@ -145,7 +168,7 @@ test('resumes from the last bookmark after a restart of the server', async () =>
   expect(resumed.query.resourceVersion).toBe('50');
   resumed.emit('ADDED', pod('a', 51));
   await holds('a@51');
-  expect(calls.filter((call) => call.query.limit)).toHaveLength(1);
+  expect(calls.filter((call) => call.query.limit > 1)).toHaveLength(1);
 });
 
 test('gives up on a silent connection after 25 s', async () => {
