@@ -163,6 +163,14 @@ export class Lab extends Api {
     return this.control('fetch', url, options);
   }
 
+  /**
+   * Leads all connections to a Service's cluster IP to one of its ready pods, and ends those that lead elsewhere.
+   * With no pod, new connections go to any again.
+   */
+  steer(namespace: string, service: string, pod?: string): Promise<void> {
+    return this.control('steer', namespace, service, pod);
+  }
+
   /** Serves HTTP from this process, at a URL that Sluice's pods can reach. A fixed port can be used once. */
   async serve(handler: RequestListener, port = 0): Promise<{ url: string; close: () => void }> {
     const socketPath = join(tmpdir(), `lab-${randomBytes(8).toString('hex')}.sock`);

@@ -15,6 +15,10 @@ import { ensureTools, searchPath, type Tools } from './tools.ts';
 export interface LabOptions {
   /** The file that Sluice's pods run. The default is this checkout's dist/cli/main.js. */
   entry?: string;
+  /** Absolute paths to run in place of `entry`, by the tag of a pod's image. */
+  entryByTag?: Record<string, string>;
+  /** The API server calls webhooks at their Service's cluster IP and not at an endpoint, so that `steer` applies. */
+  webhooksViaClusterIp?: boolean;
   /** The CRDs to install at the start, if LAB_CRDS has them. The default is all but Kruise's. */
   crds?: CrdSet[];
 }
@@ -74,6 +78,7 @@ function startFailure(logFile: string): Error {
 /** Starts a cluster with no Sluice in it. It ends at `stop()`, or with this process. */
 export async function startLab(options: LabOptions = {}): Promise<Lab> {
   const { entry = join(repository, 'dist/cli/main.js'), crds = ['gateway-api', 'traefik', 'istio'] } = options;
+  const { entryByTag = {}, webhooksViaClusterIp = false } = options;
   const tools = await ensureTools();
   const folder = makeRunFolder(tools);
   const logFile = join(folder, 'lab.log');
@@ -91,7 +96,16 @@ export async function startLab(options: LabOptions = {}): Promise<Lab> {
   const url = `http://127.0.0.1:${await openDoor(cluster, 'traefik')}`;
   const controlUrl = `http://127.0.0.1:${await openDoor(cluster, 'control')}`;
   fs.writeFileSync(join(folder, 'kubeconfig'), kubeconfig(api), { mode: 0o600 });
-  const settings: Settings = { folder, tools, entry: resolve(entry), crds: crds.filter(hasCrds), token, tls };
+  const settings: Settings = {
+    folder,
+    tools,
+    entry: resolve(entry),
+    entryByTag,
+    webhooksViaClusterIp,
+    crds: crds.filter(hasCrds),
+    token,
+    tls,
+  };
   cluster.send({ settings });
   await nextMessage();
 

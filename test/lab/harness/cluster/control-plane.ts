@@ -70,8 +70,8 @@ export function controlPlane(settings: Settings) {
       'service-account-key-file': keyFile,
       'service-account-signing-key-file': keyFile,
       'service-cluster-ip-range': serviceRange,
-      // Webhook calls go straight to a Service's endpoints.
-      'enable-aggregator-routing': true,
+      // With this, webhook calls go straight to a Service's endpoints.
+      'enable-aggregator-routing': !settings.webhooksViaClusterIp,
       'audit-policy-file': write('audit-policy.json', JSON.stringify(auditPolicy)),
       'audit-log-path': join(folder, 'audit.log'),
       'audit-log-maxsize': 10_000,

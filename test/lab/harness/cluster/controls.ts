@@ -6,12 +6,13 @@ import { Application } from './application.ts';
 import { compactEtcd } from './control-plane.ts';
 import type { Daemon } from './daemon.ts';
 import { relay } from './relay.ts';
+import type { ServiceProxy } from './services.ts';
 import { addonHost } from './settings.ts';
 import { SluiceProcess } from './sluice-process.ts';
 import type { StandInNode } from './stand-in-node.ts';
 
 /** All that a test can do to the cluster other than through the API server and the router. */
-export function controls(node: StandInNode, daemons: Record<'apiServer' | 'prometheus', Daemon>) {
+export function controls(node: StandInNode, proxy: ServiceProxy, daemons: Record<'apiServer' | 'prometheus', Daemon>) {
   const sluice = (namespace: string, pod: string) => node.container(SluiceProcess, namespace, pod);
   return {
     start: (daemon: keyof typeof daemons) => daemons[daemon].start(),
@@ -22,6 +23,8 @@ export function controls(node: StandInNode, daemons: Record<'apiServer' | 'prome
       const server = createServer((client) => relay(client, { path: socketPath }));
       return `http://${addonHost}:${await listen(server, addonHost, port)}`;
     },
+
+    steer: (namespace: string, service: string, pod?: string) => proxy.steer(namespace, service, pod),
 
     hold: (namespace: string, version: string) => node.hold(namespace, version),
     release: (namespace: string, version: string) => node.release(namespace, version),

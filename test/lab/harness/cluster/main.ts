@@ -8,7 +8,7 @@ import { prometheusDaemon, startTraefik } from './addons.ts';
 import { controlPlane } from './control-plane.ts';
 import { controls, controlServer } from './controls.ts';
 import { relay } from './relay.ts';
-import { serveServices } from './services.ts';
+import { ServiceProxy } from './services.ts';
 import { apiServer, hostsFileOf, podRange, scratchOf, serviceRange, type Settings, traefik } from './settings.ts';
 import { StandInNode } from './stand-in-node.ts';
 
@@ -28,16 +28,17 @@ async function boot(settings: Settings, doors: Doors): Promise<void> {
   // Traefik and the garbage collector look for kinds when they start.
   await Promise.all(settings.crds.map((set) => installCrds(api, set)));
   const node = new StandInNode(api, settings);
+  const proxy = new ServiceProxy(api);
   await Promise.all([
     plane.controllerManager.start(),
     startTraefik(settings, api, plane.kubeconfigFile),
-    serveServices(api, hostsFileOf(settings)),
+    proxy.start(hostsFileOf(settings)),
     node.start(),
     ...['node-1', 'node-2', 'node-3'].map((name) => addNode(api, name)),
   ]);
 
   const daemons = { apiServer: plane.apiServer, prometheus: prometheusDaemon(settings) };
-  const control = controlServer(controls(node, daemons), settings.token);
+  const control = controlServer(controls(node, proxy, daemons), settings.token);
   doors.control.on('connection', (client) => control.emit('connection', client));
   doors.api.on('connection', (client) => relay(client, apiServer));
   doors.traefik.on('connection', (client) => relay(client, traefik));

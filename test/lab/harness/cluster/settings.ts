@@ -6,6 +6,8 @@ export interface Settings {
   folder: string;
   tools: Tools;
   entry: string;
+  entryByTag: Record<string, string>;
+  webhooksViaClusterIp: boolean;
   crds: CrdSet[];
   token: string;
   tls: { cert: string; key: string };

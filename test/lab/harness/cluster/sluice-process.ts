@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api, KubeObject } from '../api.ts';
 import { httpRequest } from '../http.ts';
+import { versionOf } from '../pods.ts';
 import { Container, preStopMs, waiting } from './container.ts';
 import { spawnLogged } from './daemon.ts';
 import { PodInputs } from './pod-inputs.ts';
@@ -99,7 +100,8 @@ export class SluiceProcess extends Container {
   private async runOnce(root: PodRoot, args: string[], env: NodeJS.ProcessEnv): Promise<number> {
     const { namespace, name } = this.pod.metadata;
     const logFile = join(this.settings.folder, 'pods', `${namespace}_${name}.log`);
-    const command = [...this.network.enter, ...enterRoot, root.folder, process.execPath, this.settings.entry, ...args];
+    const entry = this.settings.entryByTag[versionOf(this.pod)] ?? this.settings.entry;
+    const command = [...this.network.enter, ...enterRoot, root.folder, process.execPath, entry, ...args];
     const child = spawnLogged(logFile, 'nsenter', command, env);
     this.child = child;
     const { readinessProbe } = this.pod.spec.containers[0];
