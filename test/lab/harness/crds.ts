@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import type { Api, KubeObject } from './api.ts';
 import { repository } from './paths.ts';
+import { skipOrFail } from './skip.ts';
 import { until } from './until.ts';
 
 const origins = {
@@ -33,9 +34,7 @@ function whereToGet(set: CrdSet): string {
 export function needCrds(skip: (note: string) => void, ...sets: CrdSet[]): void {
   const missing = sets.filter((set) => !hasCrds(set));
   if (missing.length === 0) return;
-  const note = missing.map(whereToGet).join('; ');
-  if (process.env.CI === 'true') throw new Error(note);
-  skip(note);
+  skipOrFail(skip, missing.map(whereToGet).join('; '));
 }
 
 export async function installCrds(api: Api, set: CrdSet): Promise<void> {
