@@ -82,6 +82,8 @@ function math.pow(x, y) return x ^ y end
 function math.log10(x) return math.log(x, 10) end
 function math.ldexp(x, exponent) return x * 2 ^ exponent end
 math.atan2 = math.atan
+-- A result must depend on nothing but the script and its input.
+math.randomseed(1)
 
 function table.getn(list) return #list end
 function table.maxn(list)

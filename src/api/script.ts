@@ -14,8 +14,13 @@ export interface ScriptCall {
   input: unknown;
 }
 
-/**
- * `extra` is a second returned table: annotations that an Ingress script wants on the user's own Ingress.
- * `error` is one line with the script's name, the line and the cause.
- */
-export type ScriptResult = { ok: true; value: unknown; extra?: unknown } | { ok: false; error: string };
+export interface ScriptFailure {
+  ok: false;
+  /** One line with the script's name, the line and the cause. */
+  error: string;
+  /** The sandbox failed and not the script, so the same call may yet succeed. Every other result is final. */
+  transient?: true;
+}
+
+/** `extra` is a second returned table: annotations that an Ingress script wants on the user's own Ingress. */
+export type ScriptResult = { ok: true; value: unknown; extra?: unknown } | ScriptFailure;

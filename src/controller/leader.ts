@@ -64,7 +64,7 @@ export class Leader {
   readonly #scripts = new Scripts((call) => this.#sandbox.run(call));
   readonly #reconciler: Reconciler;
   readonly #ready: Promise<unknown>;
-  /** The keys whose last plan met a script's failure. */
+  /** The keys whose last plan met a failure of the sandbox. */
   readonly #failing = new Set<string>();
   /** The news of each running pass. It is told afterwards, so that an abort's write does not queue behind Events. */
   readonly #untold = new Map<string, { rollout: Rollout; news: News[] }>();
@@ -172,7 +172,7 @@ export class Leader {
               runScript: (provider, input) => {
                 this.#mirror.depend(key, SCRIPTS);
                 const result = runScript(provider, input);
-                if (!result.ok) this.#failing.add(key);
+                if (!result.ok && result.transient) this.#failing.add(key);
                 return result;
               },
             });

@@ -5,7 +5,7 @@ import { configMapKey, findScript } from '../lua/providers.ts';
 import type { ScriptCall, ScriptResult } from '../api/script.ts';
 
 const MOST_RESULTS = 2000;
-/** A script may have run out of time only because the machine was busy. */
+/** For a failure of the sandbox. A script's own would only happen again. */
 export const FAILURE_KEPT_MS = 30_000;
 
 export class Scripts {
@@ -47,7 +47,10 @@ export class Scripts {
   #keep(id: string, result: ScriptResult): ScriptResult {
     const [oldest] = this.#results.keys();
     if (oldest !== undefined && this.#results.size >= MOST_RESULTS) this.#results.delete(oldest);
-    this.#results.set(id, { result, expiresAtMs: result.ok ? Infinity : Date.now() + FAILURE_KEPT_MS });
+    this.#results.set(id, {
+      result,
+      expiresAtMs: !result.ok && result.transient ? Date.now() + FAILURE_KEPT_MS : Infinity,
+    });
     return result;
   }
 }

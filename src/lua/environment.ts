@@ -1,10 +1,17 @@
 // What a script can reach. Nothing here leads to files, the network, the process or its environment.
 import { unicodeEscape } from '../api/text.ts';
 import { lauxlib, lua, lualib, toBytes, toText, type NativeFunction, type State } from './fengari.ts';
+import { meter } from './meter.ts';
 import { scriptsIn } from './providers.ts';
 import type { Script } from '../api/script.ts';
 import { MAX_JSON_BYTES, pushValue, readValue } from './values.ts';
 
+// Read at the start, so that trouble with a file can never pass for a script's own failure.
+const preludes = scriptsIn('runtime');
+const modules = scriptsIn('modules');
+
+/** Making an `Error` takes as long as this many steps. */
+const ERROR_STEPS = 200;
 const COMMENT_OR_STRING = /(?:--)?\[(=*)\[[^]*?(?:\]\1\]|$)|--.*|(["'])(?:\\\r\n|\\[^]|(?!\2)[^\\\n])*\2?/g;
 
 /** Lua 5.1 reads "\." as ".", where 5.3 refuses the script. */
@@ -28,6 +35,7 @@ function orNilAndMessage(push: (L: State) => void): NativeFunction {
       return 1;
     } catch (error) {
       if (!(error instanceof Error)) throw error; // A Lua error on its way to a pcall.
+      meter.step(ERROR_STEPS);
       pushValue(L, null);
       pushValue(L, error.message);
       return 2;
@@ -42,11 +50,11 @@ const encodeJson = orNilAndMessage((L) => {
 const decodeJson = orNilAndMessage((L) => {
   const bytes = lauxlib.luaL_checkstring(L, 1);
   if (bytes.length > MAX_JSON_BYTES) throw new Error(`more than ${MAX_JSON_BYTES / 2 ** 20} MiB of JSON`);
+  meter.step(bytes.length);
   pushValue(L, JSON.parse(toText(bytes)));
 });
 
 const moduleSource = orNilAndMessage((L) => {
-  const modules = scriptsIn('modules');
   const name = toText(lauxlib.luaL_checkstring(L, 1));
   const module = modules.get(name);
   if (!module) throw new Error(`no module "${name}": only ${[...modules.keys()].join(', ')} can be required`);
@@ -59,7 +67,7 @@ export function newEnvironment(): State {
     lauxlib.luaL_requiref(L, toBytes(library === 'base' ? '_G' : library), lualib[`luaopen_${library}`], 1);
     lua.lua_pop(L, 1);
   }
-  for (const prelude of scriptsIn('runtime').values()) {
+  for (const prelude of preludes.values()) {
     compile(L, prelude);
     // These are arguments and not globals, so only the prelude's own functions ever hold them.
     lualib.luaopen_debug(L);

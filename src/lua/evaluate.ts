@@ -1,6 +1,7 @@
 import { compile, newEnvironment } from './environment.ts';
 import { failure } from './failure.ts';
 import { lua, toText, type State } from './fengari.ts';
+import { meter } from './meter.ts';
 import type { ScriptCall, ScriptResult } from '../api/script.ts';
 import { pushValue, readValue, typeName } from './values.ts';
 
@@ -10,11 +11,13 @@ const POSITION = new RegExp(`^(?:${CHUNK}:(\\d+)|prelude\\.lua:\\d+): `);
 const RETURN_REMEDY = 'end every path with "return annotations" or "return obj.data"';
 
 /**
- * Runs a script in a fresh state on this thread, with no limit on time or memory: users' scripts go through `Sandbox`.
- * `onLine` is called before each line that runs, with the line that the script itself, and not a module, is on.
+ * Runs a script in a fresh state, within the limits. The result depends on nothing but the call. It can keep this
+ * thread busy for a while, so users' scripts go through `Sandbox`.
  */
-export function evaluate({ script, input }: ScriptCall, onLine?: (line: number) => void): ScriptResult {
+export function evaluate({ script, input }: ScriptCall): ScriptResult {
+  /** The line that the script itself, and not a module, is on. */
   let line = 0;
+  meter.reset();
   try {
     const L = newEnvironment();
     pushValue(L, input);
@@ -27,7 +30,6 @@ export function evaluate({ script, input }: ScriptCall, onLine?: (line: number) 
         const chunk = at.i_ci.func.value.p.source;
         scriptChunk ??= chunk;
         if (chunk === scriptChunk) line = at.currentline;
-        onLine?.(line);
       },
       lua.LUA_MASKLINE,
       0,
@@ -36,10 +38,11 @@ export function evaluate({ script, input }: ScriptCall, onLine?: (line: number) 
     if (compile(L, { ...script, name: CHUNK }) && lua.lua_pcall(L, 0, lua.LUA_MULTRET, 0) === lua.LUA_OK) {
       return { ok: true, ...readResults(L) };
     }
+    if (meter.broken) return failure(script, line, meter.broken);
     const message = readError(L);
     return failure(script, Number(POSITION.exec(message)?.[1] ?? line), message.replace(POSITION, ''));
   } catch (error) {
-    return failure(script, line, error instanceof Error ? error.message : String(error));
+    return failure(script, line, meter.broken ?? (error instanceof Error ? error.message : String(error)));
   }
 }
 

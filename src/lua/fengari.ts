@@ -1,6 +1,6 @@
 // The part of fengari that Sluice uses, with Lua 5.1's numbers patched in. fengari ships no types, and the patches
 // reach into its internals, which is why its version is pinned.
-import { createRequire } from 'node:module';
+import { loadMetered } from './loader.ts';
 
 export type State = { readonly brand: 'lua_State' };
 export type NativeFunction = (L: State) => number;
@@ -53,10 +53,10 @@ interface Value {
 }
 
 interface Modules {
-  fengari: { lua: Core; lauxlib: Auxiliary; lualib: Record<`luaopen_${Library}`, NativeFunction> };
-  'fengari/src/lstring.js': { luaS_new(L: State, text: Uint8Array): unknown };
-  'fengari/src/lvm.js': { tonumber(value: Value): number | false; tointeger(value: Value): number | false };
-  'fengari/src/lobject.js': {
+  'fengari.js': { lua: Core; lauxlib: Auxiliary; lualib: Record<`luaopen_${Library}`, NativeFunction> };
+  'lstring.js': { luaS_new(L: State, text: Uint8Array): unknown };
+  'lvm.js': { tonumber(value: Value): number | false; tointeger(value: Value): number | false };
+  'lobject.js': {
     luaO_str2num: (text: Uint8Array, into: Value) => number;
     luaO_tostring: (L: State, value: Value) => void;
   };
@@ -64,11 +64,11 @@ interface Modules {
 
 export type Library = 'base' | 'table' | 'string' | 'math' | 'debug';
 
-const load: <Name extends keyof Modules>(name: Name) => Modules[Name] = createRequire(import.meta.url);
-export const { lua, lauxlib, lualib } = load('fengari');
-const objects = load('fengari/src/lobject.js');
-const strings = load('fengari/src/lstring.js');
-const machine = load('fengari/src/lvm.js');
+const load = <Name extends keyof Modules>(name: Name): Modules[Name] => loadMetered(name) as Modules[Name];
+export const { lua, lauxlib, lualib } = load('fengari.js');
+const objects = load('lobject.js');
+const strings = load('lstring.js');
+const machine = load('lvm.js');
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder('utf-8', { ignoreBOM: true });

@@ -1,9 +1,12 @@
-export const TIME_LIMIT_MS = 1000;
-/** How far one call may grow the heap, where tables and call frames live. */
-export const HEAP_LIMIT_MIB = 64;
-/** All the strings that one call builds, kept or not. They live outside the heap. */
-export const STRING_LIMIT_MIB = 32;
-export const OUT_OF_MEMORY_EXIT_CODE = 70;
+/** A step is one instruction, or one turn of a loop inside the interpreter or a library function. */
+export const STEP_LIMIT = 20_000_000;
+/** All the strings, tables and functions that one call makes, kept or not. */
+export const MEMORY_LIMIT_MIB = 96;
+/** Values on Lua's stack. Kruise allows 5,120. */
+export const STACK_LIMIT = 100_000;
 
-/** The worker keeps the script's line in shared memory, where it outlives the thread. This says that the call is over. */
-export const FINISHED = -1;
+// A script meets the limits above long before these two, which are for a fault in the counting.
+/** The thread's real heap. */
+export const HEAP_BACKSTOP_MIB = 4 * MEMORY_LIMIT_MIB;
+/** Processor time, and not time on the clock, so a process that is kept waiting comes no closer to it. */
+export const CPU_BACKSTOP_SECONDS = 60;

@@ -1,4 +1,4 @@
-import { failure } from './failure.ts';
+import { sandboxFailure } from './failure.ts';
 import type { ScriptCall, ScriptResult } from '../api/script.ts';
 import { Thread } from './thread.ts';
 
@@ -24,7 +24,7 @@ export class Sandbox {
 
   /** Never rejects. Time in the queue does not count against the script. */
   run(call: ScriptCall): Promise<ScriptResult> {
-    if (this.#closed) return Promise.resolve(failure(call.script, 0, CLOSED));
+    if (this.#closed) return Promise.resolve(sandboxFailure(call.script, CLOSED));
     return new Promise((resolve) => {
       this.#waiting.add({ call, resolve, slow: false });
       this.#dispatch();
@@ -33,7 +33,7 @@ export class Sandbox {
 
   async close(): Promise<void> {
     this.#closed = true;
-    for (const { call, resolve } of this.#waiting) resolve(failure(call.script, 0, CLOSED));
+    for (const { call, resolve } of this.#waiting) resolve(sandboxFailure(call.script, CLOSED));
     this.#waiting.clear();
     await Promise.all([this.#idle?.stop(CLOSED), ...[...this.#running.keys()].map((thread) => thread.stop(CLOSED))]);
   }
@@ -50,7 +50,7 @@ export class Sandbox {
     if (!next || threadsOf(next) >= MAX_THREADS_PER_SCRIPT) return;
     this.#waiting.delete(next);
     void this.#execute(next)
-      .catch((error: Error) => failure(next.call.script, 0, `the sandbox could not start: ${error.message}`))
+      .catch((error: Error) => sandboxFailure(next.call.script, `the sandbox could not start: ${error.message}`))
       .then(next.resolve)
       .finally(() => this.#dispatch());
   }
@@ -59,13 +59,11 @@ export class Sandbox {
     const thread = this.#idle?.alive ? this.#idle : new Thread();
     this.#idle = undefined;
     this.#running.set(thread, job);
-    let timer: NodeJS.Timeout | undefined;
-    const result = await thread.run(job.call, () => {
-      timer = setTimeout(() => {
-        job.slow = true;
-        this.#dispatch();
-      }, SLOW_AFTER_MS);
-    });
+    const timer = setTimeout(() => {
+      job.slow = true;
+      this.#dispatch();
+    }, SLOW_AFTER_MS);
+    const result = await thread.run(job.call);
     clearTimeout(timer);
     this.#running.delete(thread);
     this.#release(thread);

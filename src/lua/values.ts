@@ -1,10 +1,13 @@
 // JSON data to Lua values and back.
 import { isUtf8 } from 'node:buffer';
 import { lauxlib, lua, toBytes, toText, type State } from './fengari.ts';
+import { meter } from './meter.ts';
 
 /** More than Kubernetes stores in one object. */
 export const MAX_JSON_BYTES = 2 * 2 ** 20;
 const MAX_DEPTH = 100;
+/** Reading a value takes as long as this many steps. */
+const VALUE_STEPS = 10;
 
 /** What each table was made from. Lua cannot tell `{}` from `[]`, or a null field from a missing one. */
 const origins = new WeakMap<object, object>();
@@ -55,6 +58,7 @@ function read(reading: Reading, index: number): unknown {
   const type = lua.lua_type(L, index);
   const bytes = type === lua.LUA_TSTRING ? lua.lua_tolstring(L, index) : null;
   reading.bytesLeft -= (bytes?.length ?? 0) + 2;
+  meter.step(VALUE_STEPS + (bytes?.length ?? 0));
   if (reading.bytesLeft < 0) throw new Error(`more than ${MAX_JSON_BYTES / 2 ** 20} MiB of data`);
 
   if (bytes) return isUtf8(bytes) ? toText(bytes) : refuse(reading, 'a string that is not UTF-8');
@@ -91,6 +95,8 @@ function readTable(reading: Reading, index: number): unknown {
   }
   const origin = origins.get(lua.lua_topointer(L, index));
   if (fields.length === 0 && (!origin || Array.isArray(origin))) return origin && [];
-  const nulls = Object.entries(origin ?? {}).filter(([, value]) => value === null);
+  const original = Object.entries(origin ?? {});
+  meter.step(VALUE_STEPS * original.length);
+  const nulls = original.filter(([, value]) => value === null);
   return Object.fromEntries([...nulls, ...fields.filter(([, value]) => value !== undefined)].sort(byKey));
 }

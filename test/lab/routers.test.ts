@@ -340,7 +340,7 @@ describe('providers from the ConfigMap', () => {
     await untilMessage(ns, /starting: Ingress typo does not exist/);
 
     await ns.apply(routed('web'));
-    await untilMessage(ns, /Ingress web: lua.traffic.routing.ingress.faulty:5: ran for more than 1 s/);
+    await untilMessage(ns, /Ingress web: lua.traffic.routing.ingress.faulty:5: took more than 20 million steps/);
     await ns.setVersion('v3', 'Deployment', 'other');
     await untilPaused(ns, 1, 'other');
     await faulty('error("out of order")');

@@ -20,12 +20,25 @@ test('a call may depend on another’s result, and runs again only when its scri
   expect(run).toHaveBeenCalledTimes(4);
 });
 
-test('a failure is kept for a while, and then tried again', async () => {
+test('a failure of the sandbox is kept for a while, and then tried again', async () => {
   vi.useFakeTimers();
-  const run = vi.fn().mockResolvedValueOnce({ ok: false, error: 'slow' }).mockResolvedValue({ ok: true });
+  const run = vi
+    .fn()
+    .mockResolvedValueOnce({ ok: false, error: 'no thread', transient: true })
+    .mockResolvedValue({ ok: true });
   const scripts = new Scripts(run);
   const succeeds = () => scripts.resolve(sources('a'), (runScript) => runScript(own, {}).ok);
   expect([await succeeds(), await succeeds()]).toEqual([false, false]);
   vi.advanceTimersByTime(FAILURE_KEPT_MS);
   expect(await succeeds()).toBe(true);
+});
+
+test('a script’s own failure is final', async () => {
+  vi.useFakeTimers();
+  const run = vi.fn().mockResolvedValue({ ok: false, error: 'a loop' });
+  const scripts = new Scripts(run);
+  await scripts.resolve(sources('a'), (runScript) => runScript(own, {}));
+  vi.advanceTimersByTime(100 * FAILURE_KEPT_MS);
+  await scripts.resolve(sources('a'), (runScript) => runScript(own, {}));
+  expect(run).toHaveBeenCalledTimes(1);
 });
