@@ -24,3 +24,12 @@ export interface ScriptFailure {
 
 /** `extra` is a second returned table: annotations that an Ingress script wants on the user's own Ingress. */
 export type ScriptResult = { ok: true; value: unknown; extra?: unknown } | ScriptFailure;
+
+/** Whom a call is for. No call waits for one of another urgency. */
+export type Urgency = 'goingBack' | 'releasing' | 'idle';
+
+export interface RunOptions {
+  urgency?: Urgency;
+  /** Withdraws the call, unless it has started. */
+  signal?: AbortSignal;
+}

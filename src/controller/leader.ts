@@ -61,7 +61,10 @@ export class Leader {
   readonly #sampler: Sampler;
   readonly #notifier: Notifier;
   readonly #sandbox = new Sandbox();
-  readonly #scripts = new Scripts((call) => this.#sandbox.run(call));
+  readonly #scripts = new Scripts(
+    (call, options) => this.#sandbox.run(call, options),
+    (key, urgency) => this.queue.add(key, { urgent: urgency === 'goingBack' }),
+  );
   readonly #reconciler: Reconciler;
   readonly #ready: Promise<unknown>;
   /** The keys whose last plan met a failure of the sandbox. */
@@ -162,8 +165,9 @@ export class Leader {
       api: client,
       rolloutsOf: (key) => this.rollouts.byIndex(key),
       liveRollouts: (namespace, workload) => listRolloutsOf(client, namespace, workload),
-      read: (key, namespace, work) =>
-        this.#scripts.resolve(
+      read: async (key, namespace, work, urgencyOf) =>
+        this.#scripts.read(
+          key,
           () => configuration.scripts,
           (runScript) => {
             this.#failing.delete(key);
@@ -177,12 +181,14 @@ export class Leader {
               },
             });
           },
+          urgencyOf,
         ),
       remember: (object) => cacheOf(object)?.remember(object),
       forget: (object) => cacheOf(object)?.forget(object),
       catalog: () => configuration.catalog,
       measurements: (key) => this.#sampler.results(key),
       announce: (key, rollout, plan) => {
+        this.#scripts.release(key);
         this.#sampler.follow(key, plan);
         if (rollout && plan) this.#untold.set(key, { rollout, news: plan.news });
         else this.#mirror.release(key);

@@ -5,6 +5,7 @@ import { attempt, refOf, update, type Cluster, type Write } from '../api/cluster
 import { mergePatch, same } from '../api/json.ts';
 import { FINALIZER } from '../api/keys.ts';
 import { groupKind, openRelease, type Rollout } from '../api/rollout.ts';
+import type { Urgency } from '../api/script.ts';
 import type { Reference } from '../api/spec.ts';
 import type { Status } from '../api/status.ts';
 import type { Api } from '../kube/client.ts';
@@ -19,6 +20,7 @@ import { KINDS } from '../workloads/kinds.ts';
 import type { Workload } from '../workloads/workload.ts';
 import { NotSynced } from './mirror.ts';
 import { isMereProgress } from './progress.ts';
+import { urgencyOf } from './urgency.ts';
 
 /** A stale write is followed by the event that it missed. This is for one that has none. */
 const STALE_RETRY_MS = 2000;
@@ -30,8 +32,8 @@ export interface World {
   /** By `workloadKey`. */
   rolloutsOf(key: string): Rollout[];
   liveRollouts(namespace: string, workload: Reference): Promise<Rollout[]>;
-  /** Runs a pure function on the cluster's objects, again if it needed something that was not at hand. */
-  read<T>(key: string, namespace: string, work: (cluster: Cluster) => T): Promise<T>;
+  /** Runs a pure function on the cluster's objects. If it needed something that was not at hand, may throw `NotSynced`. */
+  read<T>(key: string, namespace: string, work: (cluster: Cluster) => T, urgencyOf?: (guess: T) => Urgency): Promise<T>;
   /** Makes the result of a write visible to the next read. */
   remember(object: KubeObject): void;
   forget(object: KubeObject): void;
@@ -76,7 +78,12 @@ export class Reconciler {
     const snapshot = { rollout, catalog: world.catalog(), measurements: world.measurements(key) };
     const refusal = failure?.lasting ? failure.message : undefined;
     const planned = await world
-      .read(key, namespace, (cluster) => plan({ ...snapshot, cluster, refusal }, world.nowMs()))
+      .read(
+        key,
+        namespace,
+        (cluster) => plan({ ...snapshot, cluster, refusal }, world.nowMs()),
+        (guess) => urgencyOf(rollout, guess.status),
+      )
       .catch((error: unknown) => this.#admitFault(rollout, error));
     try {
       const done = await this.#carryOut(key, rollout, planned);

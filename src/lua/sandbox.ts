@@ -1,77 +1,81 @@
 import { sandboxFailure } from './failure.ts';
-import type { ScriptCall, ScriptResult } from '../api/script.ts';
+import type { RunOptions, ScriptCall, ScriptResult, Urgency } from '../api/script.ts';
 import { Thread } from './thread.ts';
+import { Turns } from './turns.ts';
 
-const MAX_THREADS = 4;
-/** Fewer than all, so that a script that loops leaves threads for the others however often it is called. */
-const MAX_THREADS_PER_SCRIPT = 2;
-/** A sound call takes a few milliseconds. Nothing queues behind one that has taken this long. */
-const SLOW_AFTER_MS = 100;
+/** A thread takes long to start, so those that were needed side by side stay for a while. */
+const SPARE_THREADS_KEPT_MS = 60_000;
 const CLOSED = 'the sandbox is closed';
 
 interface Job {
   call: ScriptCall;
   resolve: (result: ScriptResult) => void;
-  slow: boolean;
 }
 
-/** Runs scripts within limits on time and memory: on one thread, and on more only while calls are slow. */
+/**
+ * Runs scripts off the main thread, one call of each urgency at a time. A call therefore never waits for a less urgent
+ * one, not even one that has started. Within an urgency the scripts take turns.
+ */
 export class Sandbox {
-  readonly #waiting = new Set<Job>();
-  readonly #running = new Map<Thread, Job>();
-  #idle: Thread | undefined;
+  /** An urgency is here for as long as it has calls to run. */
+  readonly #queues = new Map<Urgency, Turns<Job>>();
+  readonly #busy = new Set<Thread>();
+  #idle: Thread[] = [];
+  #spareTimer: NodeJS.Timeout | undefined;
   #closed = false;
 
-  /** Never rejects. Time in the queue does not count against the script. */
-  run(call: ScriptCall): Promise<ScriptResult> {
-    if (this.#closed) return Promise.resolve(sandboxFailure(call.script, CLOSED));
+  /** Never rejects. */
+  run(call: ScriptCall, { urgency = 'idle', signal }: RunOptions = {}): Promise<ScriptResult> {
     return new Promise((resolve) => {
-      this.#waiting.add({ call, resolve, slow: false });
-      this.#dispatch();
+      const job = { call, resolve };
+      const served = this.#queues.get(urgency);
+      const queue = served ?? new Turns<Job>();
+      queue.add(call.script.name, job);
+      signal?.addEventListener('abort', () => {
+        if (queue.delete(call.script.name, job)) resolve(sandboxFailure(call.script, 'the call was withdrawn'));
+      });
+      if (!served) void this.#serve(urgency, queue);
     });
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    for (const { call, resolve } of this.#waiting) resolve(sandboxFailure(call.script, CLOSED));
-    this.#waiting.clear();
-    await Promise.all([this.#idle?.stop(CLOSED), ...[...this.#running.keys()].map((thread) => thread.stop(CLOSED))]);
+    await Promise.all([...this.#idle, ...this.#busy].map((thread) => thread.stop(CLOSED)));
   }
 
-  #dispatch(): void {
-    const running = [...this.#running.values()];
-    // A thread takes long to start, and calls must not queue behind that while another is idle.
-    const hasThread = this.#idle?.alive || running.every((job) => job.slow);
-    if (running.length >= MAX_THREADS || !hasThread) return;
-    const threadsOf = ({ call }: Job): number =>
-      running.filter((job) => job.call.script.name === call.script.name).length;
-    const waiting = running.length > 0 ? [...this.#waiting].sort((a, b) => threadsOf(a) - threadsOf(b)) : this.#waiting;
-    const [next] = waiting;
-    if (!next || threadsOf(next) >= MAX_THREADS_PER_SCRIPT) return;
-    this.#waiting.delete(next);
-    void this.#execute(next)
-      .catch((error: Error) => sandboxFailure(next.call.script, `the sandbox could not start: ${error.message}`))
-      .then(next.resolve)
-      .finally(() => this.#dispatch());
+  async #serve(urgency: Urgency, queue: Turns<Job>): Promise<void> {
+    this.#queues.set(urgency, queue);
+    for (let job = queue.take(); job; job = queue.take()) job.resolve(await this.#execute(job.call));
+    this.#queues.delete(urgency);
   }
 
-  async #execute(job: Job): Promise<ScriptResult> {
-    const thread = this.#idle?.alive ? this.#idle : new Thread();
-    this.#idle = undefined;
-    this.#running.set(thread, job);
-    const timer = setTimeout(() => {
-      job.slow = true;
-      this.#dispatch();
-    }, SLOW_AFTER_MS);
-    const result = await thread.run(job.call);
-    clearTimeout(timer);
-    this.#running.delete(thread);
-    this.#release(thread);
+  async #execute(call: ScriptCall): Promise<ScriptResult> {
+    if (this.#closed) return sandboxFailure(call.script, CLOSED);
+    let thread: Thread;
+    try {
+      thread = this.#takeThread();
+    } catch (error) {
+      return sandboxFailure(call.script, `the sandbox could not start: ${(error as Error).message}`);
+    }
+    const result = await thread.run(call);
+    this.#busy.delete(thread);
+    this.#idle.push(thread);
     return result;
   }
 
-  #release(thread: Thread): void {
-    if (this.#idle?.alive) void thread.stop('one idle thread is enough');
-    else this.#idle = thread;
+  #takeThread(): Thread {
+    this.#idle = this.#idle.filter(({ alive }) => alive);
+    const thread = this.#idle.pop() ?? new Thread();
+    this.#busy.add(thread);
+    if (this.#busy.size > 1) this.#stopSparesLater();
+    return thread;
+  }
+
+  #stopSparesLater(): void {
+    clearTimeout(this.#spareTimer);
+    this.#spareTimer = setTimeout(() => {
+      if (this.#busy.size > 1) return this.#stopSparesLater();
+      for (const spare of this.#idle.splice(1 - this.#busy.size)) void spare.stop('one thread is enough');
+    }, SPARE_THREADS_KEPT_MS).unref();
   }
 }

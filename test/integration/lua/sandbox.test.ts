@@ -66,17 +66,6 @@ test('the limit on memory comes before the end of the heap', async () => {
   expect(error).toMatch(/^mine.lua:1: used more than its memory limit/);
 });
 
-test('a script that loops is overtaken by others, and time in the queue does not count', async () => {
-  const finished = [];
-  const loops = Array.from({ length: 6 }, () => run(LOOP, 'loop').then(() => finished.push('loop')));
-  const sameScript = run('return obj', 'loop');
-  expect(await run('return obj', 'other')).toEqual(SOUND);
-  // On one thread all six would have come first.
-  expect(finished.length).toBeLessThanOrEqual(2);
-  expect(await sameScript).toEqual(SOUND);
-  await Promise.all(loops);
-});
-
 test('calls made at once each get their own result', async () => {
   const inputs = Array.from({ length: 50 }, (_, n) => ({ n }));
   const results = await Promise.all(inputs.map((input) => run('return obj', `script ${input.n % 3}`, input)));
