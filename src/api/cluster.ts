@@ -38,14 +38,19 @@ export function parentsOf({ kind, metadata }: KubeObject): string[] {
 /** Something that only a person can put right. The message names the object and the remedy. */
 export class Obstacle extends Error {}
 
+/** Sluice has no right to read a kind, so it cannot tell what such an object says, or whether it exists. */
+export class Unreadable extends Obstacle {}
+
 /** The result of `work`, or the message of the obstacle that it met. */
 export function attempt<T>(
   work: () => T,
-): { value: T; obstacle?: undefined } | { value?: undefined; obstacle: string } {
+):
+  | { value: T; obstacle?: undefined; unreadable?: undefined }
+  | { value?: undefined; obstacle: string; unreadable: boolean } {
   try {
     return { value: work() };
   } catch (error) {
-    if (error instanceof Obstacle) return { obstacle: error.message };
+    if (error instanceof Obstacle) return { obstacle: error.message, unreadable: error instanceof Unreadable };
     throw error;
   }
 }

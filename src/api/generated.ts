@@ -1,16 +1,33 @@
 /** The metadata of the objects that Sluice makes from the user's. */
 import type { KubeObject, Metadata, StringMap } from '../kube/objects.ts';
 import { ownerReference } from './cluster.ts';
+import { digest } from './json.ts';
 import { GROUP, OWNER } from './keys.ts';
 
-/** With these a GitOps tool would prune the copy, or a DNS or certificate controller would act on it. */
+/**
+ * With these a GitOps tool would prune the copy, or a DNS or certificate controller would act on it. The recommended
+ * labels stay, since a policy may demand them, and Argo CD prunes nothing that has an owner.
+ */
 const NOT_INHERITED = new RegExp(
-  '^(app\\.kubernetes\\.io/(instance|managed-by)$|([^/]*\\.)?(argoproj\\.io|fluxcd\\.io|helm\\.sh|k14s\\.io|cert-manager\\.io|' +
+  '^(deployment\\.kubernetes\\.io/|([^/]*\\.)?(argoproj\\.io|fluxcd\\.io|helm\\.sh|k14s\\.io|cert-manager\\.io|' +
     `kubectl\\.kubernetes\\.io|applyset\\.kubernetes\\.io|config\\.k8s\\.io|sluice\\.dev|${GROUP})/|external-dns\\.|kubernetes\\.io/tls-acme$)`,
 );
 
 export function inherited(map: StringMap | undefined): StringMap {
   return Object.fromEntries(Object.entries(map ?? {}).filter(([key]) => !NOT_INHERITED.test(key)));
+}
+
+/** The name with the suffix. One that would be too long is cut, and a digest keeps it apart from others. */
+export function generatedName(name: string, suffix: string, mostCharacters: number): string {
+  if (name.length + suffix.length <= mostCharacters) return name + suffix;
+  const ending = `-${digest(name, 6)}${suffix}`;
+  return name.slice(0, mostCharacters - ending.length).replace(/[-.]+$/, '') + ending;
+}
+
+/** Whether Sluice made the object for this workload, or for one whose deletion or restore has left it without an owner. */
+export function isGeneratedFor(workload: KubeObject, { metadata }: KubeObject): boolean {
+  const owner = metadata.labels?.[OWNER];
+  return owner !== undefined && (owner === workload.metadata.uid || !metadata.ownerReferences?.length);
 }
 
 /** The owner is not the controller, and is not the Rollout, whose foreground deletion would take the object along. */

@@ -11,12 +11,15 @@ export const ROLLING_STYLE = `${GROUP}/rolling-style`;
 export const TRAFFIC_ROUTING = `${GROUP}/trafficrouting`;
 export const ROLLBACK_IN_BATCH = `${GROUP}/rollback-in-batch`;
 export const REQUESTS = 'sluice.dev/requests';
+export const REVISIONS = 'sluice.dev/revisions';
 export const SPEC_V1ALPHA1 = 'sluice.dev/v1alpha1-spec';
 export const SPEC_V1BETA1 = 'sluice.dev/v1beta1-spec';
 
 // On a workload.
 export const WORKLOAD_TYPE = `${GROUP}/workload-type`;
 export const HOLD = 'sluice.dev/hold';
+export const RECORD = 'sluice.dev/release';
+export const HELD_BECAUSE = 'sluice.dev/held-because';
 export const BYPASS = 'sluice.dev/bypass';
 export const IN_PROGRESSING = `${GROUP}/in-progressing`;
 export const DEPLOYMENT_STRATEGY = `${GROUP}/deployment-strategy`;
@@ -29,6 +32,13 @@ export const SPECIFIED_DELETE = 'apps.kruise.io/specified-delete';
 /** On what Sluice generates: the workload's UID. Unlike an owner reference, it outlasts an orphaning delete. */
 export const OWNER = 'sluice.dev/owner';
 export const CANARY_DEPLOYMENT = `${GROUP}/canary-deployment`;
+/** On a check's Job: the name of the check. */
+export const CHECK = 'sluice.dev/check';
+/** On a canary Ingress: the annotations that Sluice wrote, as opposed to other controllers. */
+export const OWN_ANNOTATIONS = 'sluice.dev/annotations';
+
+/** On a Service: your values for the keys of its selector that Sluice has had to change. */
+export const OWN_SELECTOR = 'sluice.dev/selector';
 
 // On a route that is edited in place. The prefix is followed by a digest of the Rollout's name.
 export const STEERED_PREFIX = 'sluice.dev/steered-';
@@ -44,3 +54,5 @@ export const PROVIDERS = 'kruise-rollout-configuration';
 export const CATALOG = 'sluice-catalog';
 export const CATALOG_KEY = 'catalog.json';
 export const FIELD_MANAGER = 'sluice';
+/** How the name ends of the chart's policy that refuses a template which is not held. */
+export const HOLD_POLICY = '.hold.sluice.dev';

@@ -20,7 +20,7 @@ const requestSchema = z.object({
   at: z.string(),
   /** `status.release.turn` as the asker saw it. */
   turn: z.int().optional(),
-  /** For a request made ahead of time: `<release id>/<step>` to approve, or the revision to go back to. */
+  /** For a request made ahead of time: `<release id>/<step>` to approve, or the revision to go back to or retry. */
   subject: z.string().optional(),
 });
 export type Request = z.infer<typeof requestSchema>;
@@ -44,7 +44,7 @@ export function whyNot(verb: ReleaseVerb, rollout: Rollout): string | undefined 
       return approvedAt ? `step ${step} is already approved; ${now}` : undefined;
     case 'skip': {
       const unpassed = rollout.status?.checks?.some(({ state }) => state !== 'Passed');
-      return stage === 'Starting' || (runsChecks(stage) && unpassed)
+      return stage === 'Starting' || (runsChecks(release) && unpassed)
         ? undefined
         : `no window or check is in the way; ${now}`;
     }

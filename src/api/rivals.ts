@@ -1,7 +1,14 @@
 /** What the Rollouts of one namespace cannot share. The webhook and `sluice lint` both ask. */
 import { broken, type Problem } from './problems.ts';
-import { isActive, strategyOf, type Rollout } from './rollout.ts';
+import { isActive, openRelease, strategyOf, type Rollout } from './rollout.ts';
 import { strategyPath } from './validation.ts';
+
+/** Two Rollouts that are created at the same moment can name one workload. The first in this order has it. */
+export function byPrecedence(a: Rollout, b: Rollout): number {
+  const rank = (rollout: Rollout): string =>
+    `${openRelease(rollout) ? 0 : 1}/${rollout.metadata.creationTimestamp}/${rollout.metadata.name}`;
+  return rank(a) < rank(b) ? -1 : 1;
+}
 
 /** The Services whose selectors a release changes. */
 export function steeredServices(rollout: Rollout): string[] {

@@ -1,5 +1,6 @@
 /** A Rollout, and what its fields mean once defaults are applied. */
 import type { KubeObject } from '../kube/objects.ts';
+import { digest } from './json.ts';
 import type { IntOrPercent, Reference, Routing, Spec, Step, Strategy } from './spec.ts';
 import type { Release, Route, Stage, Status, Style } from './status.ts';
 
@@ -29,6 +30,10 @@ export function isActive(rollout: Rollout): boolean {
   return !rollout.spec.disabled && !rollout.metadata.deletionTimestamp;
 }
 
+export function isDeleted(rollout: Rollout): boolean {
+  return rollout.metadata.deletionTimestamp !== undefined;
+}
+
 /** The release, unless it has ended. An aborted one has not: it can be retried. */
 export function openRelease(rollout: Rollout): Release | undefined {
   const release = rollout.status?.release;
@@ -48,8 +53,9 @@ export function isAbortable(stage: Stage | undefined): boolean {
   return stage === 'Starting' || isAdvancing(stage);
 }
 
-export function runsChecks(stage: Stage | undefined): boolean {
-  return stage === 'Stepping' || stage === 'Promoting';
+export function runsChecks(release: Release | undefined): boolean {
+  const { stage, checksLate = false } = release ?? {};
+  return stage === 'Stepping' || stage === 'Promoting' || (stage === 'Rolling' && checksLate);
 }
 
 export function isAborted(stage: Stage | undefined): boolean {
@@ -103,6 +109,16 @@ export function pauseSecondsOf({ pause, replicas }: Step, last: boolean, style: 
 /** Without a router, only the Service's selector can move traffic. */
 export function hasRouter(routing: Routing): boolean {
   return Boolean(routing.ingress ?? routing.gateway ?? routing.customNetworkRefs?.length);
+}
+
+/** Whether a step's `traffic` has no effect on this routing when the step also has matches. */
+export function ignoresWeightBesideMatches({ gateway, customNetworkRefs }: Routing): boolean {
+  return gateway !== undefined || (customNetworkRefs ?? []).some(({ kind }) => kind === 'VirtualService');
+}
+
+/** The pods and traffic of a step, which is what an approval is for. */
+export function stepDigestOf(step: Step | undefined): string {
+  return digest(step && [step.replicas, routeOf(step)]);
 }
 
 export function graceSecondsOf(routing: Routing): number {

@@ -1,4 +1,4 @@
-/** The status of a Rollout. `release` and `routing` are Sluice's whole memory; the rest is derived from them. */
+/** The status of a Rollout. `release` and `routing` are where a running release is; most of the rest is derived. */
 import { z } from 'zod';
 import { checkStatusSchema } from './checks.ts';
 import { podMetadataSchema, routingSchema, stepSchema } from './spec.ts';
@@ -53,9 +53,10 @@ const releaseSchema = summarySchema.extend({
   approvedBy: text('Who approved through the status subresource. Set by the webhook.').optional(),
   waived: flag('The skip verb has waived what blocks this turn.'),
   skipsSteps: flag('It goes straight to promotion.'),
+  checksLate: flag('Its steps were gates with no pods, so its checks run while Kubernetes replaces them.'),
   switchedAt: text('When blue-green sent all traffic to the candidate.').optional(),
   committed: flag('Sluice has decided to end the hold.'),
-  wroteBack: flag('The abort had to write the stable template back.'),
+  wroteBack: flag('Sluice has had to write the stable template back.'),
   trouble: z
     .object({
       since: text('When progress was last made.'),
@@ -88,6 +89,7 @@ export type Wiring = z.infer<typeof wiringSchema>;
 const routingStateSchema = wiringSchema.extend({
   targets: z.array(routingSchema).describe('The trafficRoutings that the release started with.'),
   sharedService: flag('The disableGenerateCanaryService that it started with.'),
+  steeredAs: text('The Rollout that began to steer the routes, if it was another.').optional(),
   revisionLabel: text('The pod label that tells revisions apart.'),
   changing: flag('The last change has not yet been seen in force.'),
   settlesAt: text('When the routers will have applied the last change.').optional(),
@@ -142,7 +144,7 @@ export const statusSchema = z.object({
     })
     .optional()
     .describe('The step, in blue-green style.'),
-  traffic: text('The share of requests that is routed to the candidate now.').optional(),
+  traffic: text('The share of ordinary requests that the candidate gets now, while a route leads to it.').optional(),
   release: releaseSchema.optional().describe('The running release, or the last one.'),
   routing: routingStateSchema.optional().describe('What Sluice has done to Services and routers.'),
   checks: z.array(checkStatusSchema).optional().describe('The state and last value of each check.'),

@@ -3,8 +3,18 @@ import type { Catalog } from './catalog.ts';
 import { checkProblems } from './check-rules.ts';
 import { ROLLBACK_IN_BATCH, ROLLING_STYLE, TRAFFIC_ROUTING } from './keys.ts';
 import { broken, within, type Path, type Problem, type Rule } from './problems.ts';
-import { AWS_ALB, groupKind, hasRouter, percentOf, routeOf, strategyOf, styleOf, type Rollout } from './rollout.ts';
-import type { Match, Routing, Step } from './spec.ts';
+import {
+  AWS_ALB,
+  groupKind,
+  hasRouter,
+  ignoresWeightBesideMatches,
+  percentOf,
+  routeOf,
+  strategyOf,
+  styleOf,
+  type Rollout,
+} from './rollout.ts';
+import type { Match, PodMetadata, Routing, Step } from './spec.ts';
 import { windowProblems } from './windows.ts';
 
 const WORKLOAD_KINDS = [
@@ -16,6 +26,10 @@ const WORKLOAD_KINDS = [
   'DaemonSet.apps.kruise.io',
 ];
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
+const OBJECT_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+const LABEL_WORD = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
+/** The status repeats a step and the routings, a steered route keeps a copy, and etcd refuses an object of 1.5 MiB. */
+const MOST_SPEC_KIB = 128;
 const METHODS = ['*', 'GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE', 'CONNECT'];
 const NOT_A_SHARE = 'write a whole percentage from 0% to 100%, such as 20%';
 
@@ -27,6 +41,12 @@ export function rolloutProblems(rollout: Rollout, catalog?: Catalog): Problem[] 
   return [
     ...within(['metadata', 'annotations'], annotationProblems(rollout)),
     ...strategyProblems(rollout),
+    ...within([...at, 'patchPodTemplateMetadata'], podMetadataProblems(strategyOf(rollout).patchPodTemplateMetadata)),
+    ...broken([
+      ['spec'],
+      Buffer.byteLength(JSON.stringify(spec)) > MOST_SPEC_KIB * 1024,
+      `is larger than ${MOST_SPEC_KIB} KiB; use fewer or shorter matches, steps or queries`,
+    ]),
     ...steps.flatMap((step, i) => within([...at, 'steps', i], stepProblems(step, rollout))),
     ...trafficRoutings.flatMap((routing, i) =>
       within([...at, 'trafficRoutings', i], routingProblems(routing, rollout)),
@@ -57,10 +77,7 @@ export function rolloutProblems(rollout: Rollout, catalog?: Catalog): Problem[] 
 export function rolloutWarnings(rollout: Rollout): Problem[] {
   const { steps = [], trafficRoutings = [], patchPodTemplateMetadata } = strategyOf(rollout);
   const at = strategyPath(rollout);
-  const matchesWin = trafficRoutings.some(
-    ({ gateway, ingress, customNetworkRefs }) =>
-      gateway ?? (ingress?.classType === 'higress' || customNetworkRefs?.some(({ kind }) => kind === 'VirtualService')),
-  );
+  const matchesWin = trafficRoutings.some(ignoresWeightBesideMatches);
   return broken(
     [
       [...at, 'patchPodTemplateMetadata'],
@@ -107,6 +124,11 @@ function strategyProblems(rollout: Rollout): Problem[] {
     ],
     [['spec', 'workloadRef', 'name'], !workloadRef.name, 'name the workload'],
     [
+      ['spec', 'workloadRef', 'name'],
+      workloadRef.name && !OBJECT_NAME.test(workloadRef.name),
+      'no workload can have this name; use lower-case letters, digits, - and .',
+    ],
+    [
       at,
       strategy.blueGreen && !['Deployment', 'CloneSet'].includes(workloadRef.kind),
       `a ${workloadRef.kind} has one pod for each name or node, so a second set cannot run beside it; use canary`,
@@ -123,6 +145,25 @@ function strategyProblems(rollout: Rollout): Problem[] {
       typeof tolerated === 'number' ? tolerated < 0 : !isShare(tolerated),
       'write a number of pods, or a percentage such as 20%',
     ],
+  );
+}
+
+function podMetadataProblems({ labels = {}, annotations = {} }: PodMetadata = {}): Problem[] {
+  const keyRule = (field: string, key: string): Rule => {
+    const [name = '', prefix, ...more] = key.split('/').reverse();
+    const isLegal = LABEL_WORD.test(name) && more.length === 0 && (prefix === undefined || OBJECT_NAME.test(prefix));
+    return [
+      [field, key],
+      !isLegal,
+      'is not a legal key; write up to 63 letters, digits, -, _ and ., after an optional DNS name and /',
+    ];
+  };
+  return broken(
+    ...Object.keys(annotations).map((key) => keyRule('annotations', key.toLowerCase())),
+    ...Object.entries(labels).flatMap(([key, value]): Rule[] => [
+      keyRule('labels', key),
+      [['labels', key], value && !LABEL_WORD.test(value), 'write a value of up to 63 letters, digits, -, _ and .'],
+    ]),
   );
 }
 
@@ -194,11 +235,6 @@ function routingProblems(routing: Routing, rollout: Rollout): Problem[] {
   const twin = trafficRoutings.find((other) => other.service === service);
   return broken(
     [['service'], !service, 'name the Service in front of the workload'],
-    [
-      ['service'],
-      !canaryService && !pingPong && service.length > 56,
-      'is too long to add -canary to; set canaryService',
-    ],
     [
       [],
       !blueGreen && !hasRouter(routing),

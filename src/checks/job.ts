@@ -2,12 +2,12 @@
 import { CRON_JOB, JOB } from '../api/cluster.ts';
 import type { CheckTask } from '../api/checks.ts';
 import { digest } from '../api/json.ts';
+import { CHECK } from '../api/keys.ts';
 import type { Api } from '../kube/client.ts';
 import { isStatus } from '../kube/errors.ts';
 import type { KubeObject, Metadata } from '../kube/objects.ts';
 import type { Sample } from './sample.ts';
 
-const CHECK_LABEL = 'sluice.dev/check';
 const DEFAULT_DEADLINE_SECONDS = 600;
 const STARTING_REASONS = ['ContainerCreating', 'PodInitializing'];
 
@@ -80,7 +80,7 @@ function jobFrom(cronJob: CronJob, name: string, task: CheckTask): Job {
   spec.activeDeadlineSeconds ??= DEFAULT_DEADLINE_SECONDS;
   // A Job that went away before its result was read would run twice.
   delete spec.ttlSecondsAfterFinished;
-  const labels = { ...metadata?.labels, ...task.labels, [CHECK_LABEL]: task.check.name };
+  const labels = { ...metadata?.labels, ...task.labels, [CHECK]: task.check.name };
   const { namespace, owner } = task;
   return {
     ...JOB,

@@ -6,6 +6,7 @@ import { keyOfRollout, workloadKey, type Rollout } from '../api/rollout.ts';
 import { measure } from '../checks/measure.ts';
 import { Cache } from '../kube/cache.ts';
 import type { Client } from '../kube/client.ts';
+import { SYSTEM_CLOCK, type Clock } from '../kube/clock.ts';
 import { messageOf, WriteRefusedError } from '../kube/errors.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { WorkQueue } from '../kube/queue.ts';
@@ -36,10 +37,14 @@ export interface Installation {
   configuration: Configuration;
   metrics: Metrics;
   log: Logger;
+  // The simulator replaces these three, and runs all the rest.
+  clock?: Clock;
+  sandbox?: Pick<Sandbox, 'run' | 'close'>;
+  measure?: typeof measure;
 }
 
 export function rolloutCache(
-  { client, namespaces, log }: Installation,
+  { client, namespaces, log, clock }: Installation,
   onChange: (rollout: Rollout, previous: Rollout | undefined) => void = () => {},
 ): Cache<Rollout> {
   const index = (rollout: Rollout): string[] => [keyOfRollout(rollout)];
@@ -49,6 +54,7 @@ export function rolloutCache(
     index,
     onChange,
     log,
+    clock,
   });
 }
 
@@ -60,7 +66,8 @@ export class Leader {
   readonly #mirror: Mirror;
   readonly #sampler: Sampler;
   readonly #notifier: Notifier;
-  readonly #sandbox = new Sandbox();
+  readonly #clock: Clock;
+  readonly #sandbox: Pick<Sandbox, 'run' | 'close'>;
   readonly #scripts = new Scripts(
     (call, options) => this.#sandbox.run(call, options),
     (key, urgency) => this.queue.add(key, { urgent: urgency === 'goingBack' }),
@@ -74,11 +81,15 @@ export class Leader {
 
   /** `installation.client` must refuse to write once the term has ended. */
   constructor(installation: Installation) {
-    const { client, namespaces, configuration, metrics, log } = installation;
+    const { client, namespaces, configuration, metrics, log, clock = SYSTEM_CLOCK } = installation;
+    const sample = installation.measure ?? measure;
     const { readSecret } = configuration;
     const wake = (key: string): void => this.queue.add(key);
     this.#installation = installation;
+    this.#clock = clock;
+    this.#sandbox = installation.sandbox ?? new Sandbox();
     this.queue = new WorkQueue({
+      clock,
       workers: WORKERS,
       handle: (key) => this.#pass(key),
       onError: (error, key) => {
@@ -93,6 +104,7 @@ export class Leader {
     this.rollouts = rolloutCache(installation, (rollout, previous) => this.#noticeRollout(rollout, previous));
     this.#mirror = new Mirror({
       client,
+      clock,
       namespaces,
       wake,
       onChange: (object) => this.#noticeMarks(object),
@@ -101,15 +113,15 @@ export class Leader {
     });
     this.#sampler = new Sampler(
       (task, signal) =>
-        measure(task, { catalog: configuration.catalog, api: client, readSecret, nowMs: Date.now }, signal),
+        sample(task, { catalog: configuration.catalog, api: client, readSecret, nowMs: () => clock.nowMs() }, signal),
       wake,
     );
     this.#notifier = new Notifier({ catalog: () => configuration.catalog, readSecret, log });
     this.#reconciler = new Reconciler(this.#world());
     configuration.onScripts = () => this.#mirror.changed(SCRIPTS);
     this.rollouts.start();
-    const builtIn = [...KINDS.filter(({ apiVersion }) => apiVersion === 'apps/v1'), REPLICA_SET, POD];
-    for (const kind of builtIn) this.#mirror.watch(kind);
+    // A workload of any kind may be held with no Rollout to ask for it.
+    for (const kind of [...KINDS, REPLICA_SET, POD]) this.#mirror.watch(kind);
     this.#ready = Promise.all([this.rollouts.synced(), configuration.synced()]);
   }
 
@@ -130,7 +142,7 @@ export class Leader {
     const stopTimer = metrics.passSeconds.startTimer();
     try {
       const wakeAtMs = await this.#reconciler.pass(key);
-      return earliest(wakeAtMs, this.#failing.delete(key) ? Date.now() + FAILURE_KEPT_MS : undefined);
+      return earliest(wakeAtMs, this.#failing.delete(key) ? this.#clock.nowMs() + FAILURE_KEPT_MS : undefined);
     } catch (error) {
       if (error instanceof NotSynced) return undefined;
       throw error;
@@ -190,10 +202,12 @@ export class Leader {
       announce: (key, rollout, plan) => {
         this.#scripts.release(key);
         this.#sampler.follow(key, plan);
-        if (rollout && plan) this.#untold.set(key, { rollout, news: plan.news });
-        else this.#mirror.release(key);
+        if (!rollout || !plan) this.#mirror.release(key);
+        this.#mirror.dropUnserved();
       },
-      nowMs: Date.now,
+      tell: (key, rollout, news) =>
+        this.#untold.set(key, { rollout, news: [...(this.#untold.get(key)?.news ?? []), ...news] }),
+      nowMs: () => this.#clock.nowMs(),
     };
   }
 }

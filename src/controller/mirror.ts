@@ -1,9 +1,9 @@
 /** The leader's view of the cluster. A kind is watched from its first use, and a change wakes whoever last read it. */
 import type { Logger } from 'pino';
-import { GATEWAY_CLASS, JOB, Obstacle, parentsOf, type Cluster } from '../api/cluster.ts';
+import { GATEWAY_CLASS, JOB, Obstacle, parentsOf, Unreadable, type Cluster } from '../api/cluster.ts';
 import { OWNER } from '../api/keys.ts';
-import { Cache } from '../kube/cache.ts';
-import type { Client } from '../kube/client.ts';
+import { Cache, type Source } from '../kube/cache.ts';
+import type { Clock } from '../kube/clock.ts';
 import type { KindRef, KubeObject } from '../kube/objects.ts';
 import { trim } from './trim.ts';
 
@@ -11,7 +11,8 @@ import { trim } from './trim.ts';
 export class NotSynced extends Error {}
 
 interface Options {
-  client: Client;
+  client: Source;
+  clock?: Clock;
   namespaces: string[];
   wake: (key: string) => void;
   onChange: (object: KubeObject) => void;
@@ -34,7 +35,7 @@ export class Mirror {
     const name = nameOf(kind);
     const known = this.#caches.get(name);
     if (known) return known;
-    const { client, namespaces, onChange, inspect, log } = this.#options;
+    const { client, clock, namespaces, onChange, inspect, log } = this.#options;
     const parents = (object: KubeObject): string[] =>
       parentsOf(object).map((parent) => `${object.metadata.namespace}/${parent}`);
     const cache = new Cache<KubeObject>(
@@ -54,8 +55,12 @@ export class Mirror {
             this.changed(`${name} of ${parent}`);
           onChange(object);
         },
-        onState: () => this.changed(name),
+        onState: () => {
+          this.changed(name);
+          this.dropUnserved();
+        },
         log,
+        clock,
       },
     );
     this.#caches.set(name, cache);
@@ -102,6 +107,15 @@ export class Mirror {
     this.#reads.delete(key);
   }
 
+  /** A kind that the cluster does not serve is asked for again and again, so it goes with its last reader. */
+  dropUnserved(): void {
+    for (const [name, cache] of this.#caches) {
+      if (cache.state !== 'absent' || this.#readers.has(name)) continue;
+      cache.stop();
+      this.#caches.delete(name);
+    }
+  }
+
   cacheOf(object: KubeObject): Cache<KubeObject> | undefined {
     return this.#caches.get(nameOf(object));
   }
@@ -115,11 +129,10 @@ export class Mirror {
     if (cache.state === 'synced') return cache;
     this.depend(key, nameOf(kind));
     if (cache.state === 'syncing') throw new NotSynced();
-    throw new Obstacle(
-      cache.state === 'absent'
-        ? `the cluster does not serve ${kind.kind} (${kind.apiVersion}); install its CRD, or correct the reference`
-        : `Sluice may not list ${kind.kind} (${kind.apiVersion}); add it to rbac.extraRules in the chart's values`,
-    );
+    const what = `${kind.kind} (${kind.apiVersion})`;
+    throw cache.state === 'absent'
+      ? new Obstacle(`the cluster does not serve ${what}; install its CRD, or correct the reference`)
+      : new Unreadable(`Sluice may not list ${what}; add it to rbac.extraRules in the chart's values`);
   }
 }
 

@@ -1,17 +1,15 @@
 /** One pass for one workload: snapshot, plan, write. The controller, the simulator and the offline commands share it. */
 import type { Catalog } from '../api/catalog.ts';
 import type { CheckStatus } from '../api/checks.ts';
-import { attempt, refOf, update, type Cluster, type Write } from '../api/cluster.ts';
-import { mergePatch, same } from '../api/json.ts';
-import { FINALIZER } from '../api/keys.ts';
+import { attempt, type Cluster } from '../api/cluster.ts';
+import { same } from '../api/json.ts';
+import { byPrecedence } from '../api/rivals.ts';
 import { groupKind, openRelease, type Rollout } from '../api/rollout.ts';
 import type { Urgency } from '../api/script.ts';
 import type { Reference } from '../api/spec.ts';
-import type { Status } from '../api/status.ts';
-import type { Api } from '../kube/client.ts';
-import { ApiError, isStatus, messageOf } from '../kube/errors.ts';
-import type { KubeObject } from '../kube/objects.ts';
+import { ApiError, messageOf } from '../kube/errors.ts';
 import type { Plan } from '../release/draft.ts';
+import type { News } from '../release/news.ts';
 import { blocked, plan } from '../release/plan.ts';
 import { ghostOf } from '../release/recovery.ts';
 import { earliest } from '../release/situation.ts';
@@ -21,26 +19,26 @@ import type { Workload } from '../workloads/workload.ts';
 import { NotSynced } from './mirror.ts';
 import { isMereProgress } from './progress.ts';
 import { urgencyOf } from './urgency.ts';
+import { isRefusal, isStale, Writer, type Outlet } from './writer.ts';
 
 /** A stale write is followed by the event that it missed. This is for one that has none. */
 const STALE_RETRY_MS = 2000;
 /** Every pod changes the counts and the message, and a write for each would cost more than the release itself. */
 const PROGRESS_DELAY_MS = 1000;
 
-export interface World {
-  api: Pick<Api, 'create' | 'patch' | 'remove'>;
+export interface World extends Outlet {
+  /** Every Rollout counts as disabled, also one that is gone. That is how `sluice cleanup` gives workloads back. */
+  givesBack?: boolean;
   /** By `workloadKey`. */
   rolloutsOf(key: string): Rollout[];
   liveRollouts(namespace: string, workload: Reference): Promise<Rollout[]>;
   /** Runs a pure function on the cluster's objects. If it needed something that was not at hand, may throw `NotSynced`. */
   read<T>(key: string, namespace: string, work: (cluster: Cluster) => T, urgencyOf?: (guess: T) => Urgency): Promise<T>;
-  /** Makes the result of a write visible to the next read. */
-  remember(object: KubeObject): void;
-  forget(object: KubeObject): void;
   catalog(): Catalog;
   measurements(key: string): CheckStatus[];
   /** Called once the plan's decisions are stored; with no plan when the workload has no Rollout. */
   announce(key: string, rollout?: Rollout, plan?: Plan): void;
+  tell?(key: string, rollout: Rollout, news: News[]): void;
   nowMs(): number;
 }
 
@@ -52,13 +50,17 @@ interface Failure {
 
 export class Reconciler {
   readonly #world: World;
+  readonly #writer: Writer;
   // Losing any of these changes only timing and wording.
-  readonly #ghosts = new Map<string, Status>();
+  readonly #ghosts = new Map<string, Rollout>();
   readonly #failures = new Map<string, Failure>();
   readonly #progressDueAtMs = new Map<string, number>();
+  /** When the release began whose pods may not be labelled. */
+  readonly #unlabelled = new Map<string, string | undefined>();
 
   constructor(world: World) {
     this.#world = world;
+    this.#writer = new Writer(world);
   }
 
   /** Returns when the next pass is due, if no event comes first. Throws if a write failed and should be retried. */
@@ -71,11 +73,13 @@ export class Reconciler {
       this.#ghosts.delete(key);
       this.#failures.delete(key);
       this.#progressDueAtMs.delete(key);
+      this.#unlabelled.delete(key);
       world.announce(key);
       return undefined;
     }
     const failure = this.#failures.get(key);
-    const snapshot = { rollout, catalog: world.catalog(), measurements: world.measurements(key) };
+    const read = world.givesBack ? { ...rollout, spec: { ...rollout.spec, disabled: true } } : rollout;
+    const snapshot = { rollout: read, catalog: world.catalog(), measurements: world.measurements(key) };
     const refusal = failure?.lasting ? failure.message : undefined;
     const planned = await world
       .read(
@@ -98,7 +102,7 @@ export class Reconciler {
       );
     } catch (error) {
       if (isStale(error)) return world.nowMs() + STALE_RETRY_MS;
-      const lasting = error instanceof ApiError && (failure !== undefined || (error.code < 500 && error.code !== 429));
+      const lasting = isRefusal(error) || (error instanceof ApiError && failure !== undefined);
       this.#failures.set(key, { message: messageOf(error), lasting });
       throw error;
     }
@@ -108,7 +112,7 @@ export class Reconciler {
   async #admitFault(rollout: Rollout, error: unknown): Promise<never> {
     if (rollout.metadata.uid && !(error instanceof NotSynced)) {
       const message = `Sluice cannot plan this release, which is a fault in Sluice: ${messageOf(error)}`;
-      await this.#setStatus(rollout, blocked(rollout, message, this.#world.nowMs()).status);
+      await this.#writer.setStatus(rollout, blocked(rollout, message, this.#world.nowMs()).status);
     }
     throw error;
   }
@@ -121,31 +125,73 @@ export class Reconciler {
     const { value: workload } = await this.#world.read(key, namespace, (cluster) =>
       attempt(() => cluster.get<Workload>(kind, name)),
     );
-    const status = this.#ghosts.get(key);
-    if (!workload || !isMarked(workload.metadata)) return undefined;
-    const ghost = ghostOf(workload, kind);
+    const last = this.#ghosts.get(key);
+    // A workload that goes in the middle of the way back leaves its routes to be undone all the same.
+    const ghost = workload && isMarked(workload.metadata) ? ghostOf(workload, kind) : last && openRelease(last) && last;
+    if (!ghost) return undefined;
     const live = await this.#world.liveRollouts(namespace, ghost.spec.workloadRef);
     if (live.length > 0) return undefined;
-    return { ...ghost, status };
+    return { ...ghost, status: last?.status };
   }
 
   /** False if a write changed nothing, so that no event will follow it. */
   async #carryOut(key: string, stored: Rollout, planned: Plan): Promise<boolean> {
+    const errors: unknown[] = [];
+    // First, so that whoever sees the step pause finds the labels there.
+    const labelled = await this.#label(key, stored, planned);
     let rollout = stored;
     if (stored.metadata.uid) {
       this.#ghosts.delete(key);
-      if (planned.finalizer) rollout = await this.#setFinalizer(rollout, true);
-      if (!this.#postpones(key, rollout, planned)) rollout = await this.#setStatus(rollout, planned.status);
+      rollout = await this.#record(key, stored, planned, errors).catch((error: unknown) =>
+        this.#showRefusal(key, stored, error),
+      );
     } else {
       this.#progressDueAtMs.delete(key);
-      this.#ghosts.set(key, planned.status);
+      this.#ghosts.set(key, { ...stored, status: planned.status });
     }
     this.#world.announce(key, rollout, planned);
-    const results = await Promise.allSettled(planned.writes.map((writes) => this.#writeInOrder(writes)));
-    const errors = results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : []));
+    this.#world.tell?.(key, rollout, planned.news);
+    const results = await Promise.allSettled(planned.writes.map((writes) => this.#writer.inOrder(writes)));
+    errors.push(...results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : [])));
     if (errors.length > 0) throw errors.find((error) => !isStale(error)) ?? errors[0];
-    if (!planned.finalizer) await this.#setFinalizer(rollout, false);
-    return results.every((result) => result.status === 'fulfilled' && result.value);
+    if (!planned.finalizer) await this.#writer.setFinalizer(rollout, false);
+    return labelled && results.every((result) => result.status === 'fulfilled' && result.value);
+  }
+
+  /** Stores the decisions. Verdicts that cannot be stored go to `errors`, since they must not hold up an abort. */
+  async #record(key: string, stored: Rollout, planned: Plan, errors: unknown[]): Promise<Rollout> {
+    let rollout = planned.finalizer ? await this.#writer.setFinalizer(stored, true) : stored;
+    try {
+      if (planned.verdicts) rollout = await this.#writer.setVerdicts(rollout, planned.verdicts);
+    } catch (error) {
+      if (isStale(error)) throw error;
+      errors.push(error);
+    }
+    return this.#postpones(key, rollout, planned) ? rollout : this.#writer.setStatus(rollout, planned.status);
+  }
+
+  /** A refused status cannot report itself. The last one that was taken can, with a new message, and so can an Event. */
+  async #showRefusal(key: string, rollout: Rollout, error: unknown): Promise<never> {
+    const last = this.#failures.get(key);
+    if (isStale(error) || !(error instanceof ApiError) || !(isRefusal(error) || last)) throw error;
+    const message = `Sluice cannot store its decisions: ${messageOf(error)}`;
+    if (!last?.lasting) this.#world.tell?.(key, rollout, [{ reason: 'Refused', message, warning: true }]);
+    await this.#writer.setStatus(rollout, blocked(rollout, message, this.#world.nowMs()).status).catch(() => {});
+    throw error;
+  }
+
+  /** False if the labels should be tried again. After a refusal the release goes on without them. */
+  async #label(key: string, rollout: Rollout, { labels, status }: Plan): Promise<boolean> {
+    const startedAt = status.release?.startedAt;
+    if (labels.length === 0 || this.#unlabelled.get(key) === startedAt) return true;
+    const results = await Promise.allSettled(labels.map((write) => this.#writer.inOrder([write])));
+    const errors = results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : []));
+    const refusal = errors.find(isRefusal);
+    if (!refusal) return errors.every(isStale);
+    this.#unlabelled.set(key, startedAt);
+    const message = `going on without batch labels: ${messageOf(refusal)}`;
+    this.#world.tell?.(key, rollout, [{ reason: 'NotLabelled', message, warning: true }]);
+    return true;
   }
 
   /** Mere progress waits a moment for the next change, which takes it along. */
@@ -159,67 +205,10 @@ export class Reconciler {
     return this.#progressDueAtMs.has(key);
   }
 
-  async #writeInOrder(writes: Write[]): Promise<boolean> {
-    let changed = true;
-    for (const write of writes) {
-      const result = await this.#write(write).catch((error: unknown) => {
-        if (!(error instanceof ApiError) || isStale(error)) throw error;
-        const { kind, metadata } = write.object;
-        throw Object.assign(error, { message: `cannot ${write.verb} ${kind} ${metadata.name}: ${error.message}` });
-      });
-      changed &&= write.verb !== 'patch' || result?.metadata.resourceVersion !== write.object.metadata.resourceVersion;
-    }
-    return changed;
-  }
-
-  async #write(write: Write, subresource?: 'status'): Promise<KubeObject | undefined> {
-    const { api } = this.#world;
-    const { object } = write;
-    if (write.verb === 'delete') {
-      const left = await api.remove(refOf(object), { uid: object.metadata.uid });
-      // A pod goes on serving while it terminates.
-      if (left?.kind === 'Pod' && left.metadata.deletionTimestamp) this.#world.remember(left);
-      else this.#world.forget(object);
-      return undefined;
-    }
-    const result = await (write.verb === 'create'
-      ? api.create(object)
-      : api.patch(refOf(object), write.patch, { subresource }));
-    this.#world.remember(result);
-    return result;
-  }
-
-  async #setStatus(rollout: Rollout, status: Status): Promise<Rollout> {
-    if (same(rollout.status, status)) return rollout;
-    const patch = {
-      metadata: { resourceVersion: rollout.metadata.resourceVersion },
-      status: mergePatch(rollout.status ?? {}, status),
-    };
-    return (await this.#write({ verb: 'patch', object: rollout, patch }, 'status')) as Rollout;
-  }
-
-  async #setFinalizer(rollout: Rollout, wanted: boolean): Promise<Rollout> {
-    const { finalizers: present = [], deletionTimestamp } = rollout.metadata;
-    if (present.includes(FINALIZER) === wanted || (wanted && deletionTimestamp)) return rollout;
-    const finalizers = wanted ? [...present, FINALIZER] : present.filter((name) => name !== FINALIZER);
-    const [write] = update(rollout, { ...rollout, metadata: { ...rollout.metadata, finalizers } });
-    return write ? ((await this.#write(write)) as Rollout) : rollout;
-  }
-
   /** Two Rollouts that were created at the same moment both pass the webhook. */
   async #turnAway(rival: Rollout, holder: Rollout): Promise<void> {
     const message = `Rollout ${holder.metadata.name} already names this workload; delete one of the two`;
-    await this.#setFinalizer(await this.#setStatus(rival, blocked(rival, message, this.#world.nowMs()).status), false);
+    const told = await this.#writer.setStatus(rival, blocked(rival, message, this.#world.nowMs()).status);
+    await this.#writer.setFinalizer(told, false);
   }
-}
-
-function byPrecedence(a: Rollout, b: Rollout): number {
-  const rank = (rollout: Rollout): string =>
-    `${openRelease(rollout) ? 0 : 1}/${rollout.metadata.creationTimestamp}/${rollout.metadata.name}`;
-  return rank(a) < rank(b) ? -1 : 1;
-}
-
-/** The object has changed, gone or been replaced since it was read. */
-function isStale(error: unknown): boolean {
-  return isStatus(error, 404, 409) || (isStatus(error, 422) && messageOf(error).includes('metadata.uid'));
 }

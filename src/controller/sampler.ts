@@ -28,7 +28,7 @@ export class Sampler {
 
   follow(key: string, plan?: Pick<Plan, 'status' | 'due'>): void {
     const slots = this.#slots.get(key) ?? new Map<string, Slot>();
-    const measuring = runsChecks(plan?.status.release?.stage);
+    const measuring = runsChecks(plan?.status.release);
     for (const [name, slot] of slots) {
       const shown = measuring ? plan?.status.checks?.find((s) => s.name === name && s.scope === slot.scope) : undefined;
       if (!shown) slot.running?.abort();

@@ -1,4 +1,4 @@
-import { CRD_NAME } from '../api/keys.ts';
+import { CRD_NAME, HOLD_POLICY } from '../api/keys.ts';
 
 /** The flags of `sluice controller`. */
 export interface Settings {
@@ -27,8 +27,10 @@ interface InstallationNames {
   lease: string;
   service: string;
   certificateSecret: string;
-  /** Of both the mutating and the validating configuration. */
-  webhookConfiguration: string;
+  mutatingConfiguration: string;
+  validatingConfiguration: string;
+  /** Of the admission policy and of its binding. */
+  holdPolicy: string;
   crd: string;
 }
 
@@ -38,7 +40,10 @@ export function installationNames(namespace: string): InstallationNames {
     lease: 'sluice',
     service: 'sluice-webhook',
     certificateSecret: 'sluice-webhook-certs',
-    webhookConfiguration: `sluice-${namespace}`,
+    // The API server calls mutating webhooks in the order of these names, and Sluice must see what the others did.
+    mutatingConfiguration: `zzz-sluice-${namespace}`,
+    validatingConfiguration: `sluice-${namespace}`,
+    holdPolicy: namespace + HOLD_POLICY,
     crd: CRD_NAME,
   };
 }

@@ -46,6 +46,12 @@ export function createSluice({
     cachedRollouts: (namespace, workload) =>
       (leader?.rollouts ?? standby)?.byIndex(workloadKey(namespace, workload)) ?? [],
     liveRollouts: (namespace, workload) => listRolloutsOf(client, namespace, workload),
+    list: (kind, namespace, labels) => {
+      const labelSelector = Object.entries(labels)
+        .map(([key, value]) => `${key}=${value}`)
+        .join(',');
+      return client.list(kind, { namespace, labelSelector });
+    },
     catalog: () => configuration.catalog,
     sluiceUser: `system:serviceaccount:${settings.namespace}:${settings.serviceAccount}`,
     nowMs: Date.now,

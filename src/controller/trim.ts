@@ -2,7 +2,7 @@
 import { SERVICE_NAME } from '../api/cluster.ts';
 import { BATCH_ID, LAST_APPLIED, ROLLOUT_ID, SPECIFIED_DELETE } from '../api/keys.ts';
 import type { KubeObject, Metadata } from '../kube/objects.ts';
-import type { EndpointSlice } from '../traffic/services.ts';
+import type { EndpointSlice } from '../traffic/endpoints.ts';
 import type { PodObject } from '../workloads/pods.ts';
 import { REVISION_HASH, TEMPLATE_HASH } from '../workloads/workload.ts';
 
@@ -15,7 +15,7 @@ export function trim(object: KubeObject): KubeObject | undefined {
   return object;
 }
 
-function trimPod({ apiVersion, kind, metadata, status = {} }: PodObject): PodObject | undefined {
+function trimPod({ apiVersion, kind, metadata, spec, status = {} }: PodObject): PodObject | undefined {
   const controller = metadata.ownerReferences?.find((owner) => owner.controller);
   if (!controller || !POD_CONTROLLERS.includes(controller.kind)) return undefined;
   const waiting = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])].find(
@@ -28,6 +28,8 @@ function trimPod({ apiVersion, kind, metadata, status = {} }: PodObject): PodObj
       ...identity(metadata, [TEMPLATE_HASH, REVISION_HASH, ROLLOUT_ID, BATCH_ID, SPECIFIED_DELETE]),
       ownerReferences: [controller],
     },
+    // Only for naming the node of a pod that does not stop.
+    spec: metadata.deletionTimestamp ? { nodeName: spec?.nodeName } : undefined,
     status: {
       phase: status.phase,
       podIP: status.podIP,

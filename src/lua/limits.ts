@@ -2,7 +2,7 @@
 export const STEP_LIMIT = 20_000_000;
 /** All the strings, tables and functions that one call makes, kept or not. */
 export const MEMORY_LIMIT_MIB = 96;
-/** Values on Lua's stack. Kruise allows 5,120. */
+/** Values on Lua's stack. Call frames are not counted as memory, so this is what bounds them. */
 export const STACK_LIMIT = 100_000;
 
 // A script meets the limits above long before these two, which are for a fault in the counting.

@@ -2,13 +2,13 @@
 import type { Write } from '../api/cluster.ts';
 import { isActive } from '../api/rollout.ts';
 import { closed, holdWrites, newHold } from '../workloads/hold.ts';
-import { isObserved, type PodTemplate } from '../workloads/workload.ts';
+import type { PodTemplate } from '../workloads/workload.ts';
 import { failsAtMs } from './deadline.ts';
-import { finish, leave } from './ending.ts';
+import { cleanUpWrites, finish, leave } from './ending.ts';
 import { stableCanServe } from './exposure.ts';
 import { close, enter } from './lifecycle.ts';
 import { move } from './move.ts';
-import { isEmpty, isGone, type Situation, type Wait } from './situation.ts';
+import { awaitsRollout, isEmpty, isGone, type Situation, type Wait } from './situation.ts';
 import { isWired, letGo, perform, proceed, waitFor, type Turn } from './turn.ts';
 
 /** Moves to stable alone. If stable `isStuck`, it goes as far as stable allows, and calls that enough. */
@@ -16,10 +16,20 @@ export function retreat(situation: Situation, isStuck: boolean): Turn {
   // Where two revisions may never run side by side, only Kubernetes can exchange them, after the hold.
   const leavesOthers = isStuck || (situation.fleet.capacity === 0 && situation.fleet.replicas > 0);
   const target = { candidates: 0, leavesOthers };
-  const carrying = (situation.routing?.route?.weight ?? 0) > 0;
-  // If stable cannot take the requests back, they are spread over whatever pods there are.
-  const final = leavesOthers && carrying && !stableCanServe(situation, target);
-  return perform(situation, move(situation, { ...target, final }));
+  const weight = situation.routing?.route?.weight ?? 0;
+  const isShort = leavesOthers && weight > 0 && !stableCanServe(situation, target);
+  const final = isShort && spreadsRequests(situation, weight);
+  return perform(situation, move(situation, { ...target, final, makesDo: isShort && !final }));
+}
+
+/**
+ * Stable is short of pods and will get no more. It takes the requests back all the same, unless it is down or its load
+ * would more than double. Then they are spread over all the pods, if that gives the others no more than their weight.
+ */
+function spreadsRequests({ stable, candidate, others }: Situation, weight: number): boolean {
+  const leaving = candidate.ready + others.ready;
+  const isDown = stable.ready === 0 || stable.pods.some((pod) => pod.broken);
+  return isDown || (weight > 50 && (100 * leaving) / (leaving + stable.ready) <= weight);
 }
 
 /** Waiting for a broken stable revision would block its fix, or the deletion of the Rollout. */
@@ -29,30 +39,57 @@ export function stableIsStuck(situation: Situation): boolean {
   return overdue || Boolean(release.waived) || stable.pods.some((pod) => pod.broken);
 }
 
+/** With a Rollout, or one that is about to be restored, the wait goes on and the status says why. */
+function givesUpOnStable(situation: Situation): boolean {
+  return !isActive(situation.rollout) && !awaitsRollout(situation) && stableIsStuck(situation);
+}
+
 /** A candidate that was superseded goes before the pin does, or it would get the requests that it was kept from. */
 export function leaveInOrder(situation: Situation): Turn {
   const { rollout, release, routing, fleet, candidate, others } = situation;
-  const superseded = fleet.restorable && routing?.pin && isEmpty(candidate) && !isGone(others);
-  const turn = superseded && !isActive(rollout) && !release.committed && retreat(situation, stableIsStuck(situation));
+  const isShutOut = routing?.pin && !isGone(others) && !isActive(rollout) && !release.committed;
+  if (!isShutOut) return leave(situation);
+  if (!fleet.restorable) return stableIsStuck(situation) ? leave(situation) : replaceSuperseded(situation);
+  const turn = isEmpty(candidate) && retreat(situation, stableIsStuck(situation));
   return turn && turn.wait ? turn : leave(situation);
 }
 
+/** Where no stable pod can be made, its places go to the template that Kubernetes is about to get anyway. */
+function replaceSuperseded(situation: Situation): Turn {
+  const { fleet, candidate, others } = situation;
+  const moved = move(situation, { candidates: 0, leavesOthers: true });
+  if (!moved.quiet) return perform(situation, moved);
+  const change = fleet.resize({
+    candidates: candidate.requested + others.requested,
+    keepStable: 'last',
+    keepNew: 'none',
+  });
+  return perform(situation, {
+    ...moved,
+    change,
+    wait: { on: 'pods', message: 'replacing the pods of an earlier template' },
+  });
+}
+
 export function revert(situation: Situation): Turn {
-  const { release, rollout, hold } = situation;
+  const { release, hold } = situation;
   if (release.committed || !hold) return finish(situation, 'RolledBack');
-  const turn = retreat(situation, !isActive(rollout) && stableIsStuck(situation));
+  const turn = retreat(situation, givesUpOnStable(situation));
   return turn.wait ? turn : proceed(turn, { release: { ...release, committed: true } });
 }
 
 export function abortTo(situation: Situation): Turn {
   const { release, rollout, hold, fleet, reverted, now } = situation;
   if (reverted || (hold && fleet.restorable)) {
-    const turn = retreat(situation, !isActive(rollout) && stableIsStuck(situation));
+    const turn = retreat(situation, givesUpOnStable(situation));
     return turn.wait ? turn : proceed(turn, { release: close(release, 'Aborted', now, 'Aborted') });
   }
-  const template = stableTemplate(situation);
-  const turn = retreat(situation, true);
-  if (template) {
+  const template = situation.stableTemplate;
+  // The record rides on the write that puts the stable template back, and the webhook clears it on a user's write.
+  const wasOverruled = release.wroteBack && situation.record?.withdrawn !== undefined;
+  if (template && !wasOverruled) {
+    // Stable is about to get its pods back, so a route that it cannot take over yet stays as it is.
+    const turn = perform(situation, move(situation, { candidates: 0, leavesOthers: true }));
     const traffic = turn.writes.slice(0, -1);
     const memory = { ...turn, release: { ...release, wroteBack: true } };
     return waitFor(
@@ -62,11 +99,12 @@ export function abortTo(situation: Situation): Turn {
       writeTemplate(situation, template),
     );
   }
+  const turn = retreat(situation, true);
   if (!isActive(rollout) && !turn.wait) return proceed(turn, { release: close(release, 'Aborted', now, 'Aborted') });
-  return {
-    ...turn,
-    wait: { on: 'obstacle', message: 'the stable revision is no longer kept; apply its template again' },
-  };
+  const message = wasOverruled
+    ? 'another admission webhook changes the stable template as it is written back; retry, or write another'
+    : 'the stable revision is no longer kept; apply its template again';
+  return { ...turn, wait: { on: 'obstacle', message } };
 }
 
 /** The workload stays held on stable pods, and can be scaled, until its template changes. */
@@ -80,29 +118,27 @@ export function stayAborted(situation: Situation): Turn {
   if (release.committed || !hold) return endHold(situation, resting);
   // The candidate may turn out to have replaced every pod after all. Then only the stable template brings them back.
   const replaced = active && !fleet.restorable && stable.requested === 0 && candidate.requested > 0;
-  if (replaced && stableTemplate(situation)) return proceed(situation, { release: enter(release, 'Aborting') });
-  const turn = retreat(situation, !fleet.restorable || (!active && stableIsStuck(situation)));
+  if (replaced && situation.stableTemplate) return proceed(situation, { release: enter(release, 'Aborting') });
+  const turn = retreat(situation, !fleet.restorable || givesUpOnStable(situation));
   if (turn.wait) return { ...turn, wait: { ...turn.wait, message: `${resting.message} (${turn.wait.message})` } };
-  return active && !reverted ? waitFor(turn, resting) : proceed(turn, { release: { ...release, committed: true } });
+  // With no Rollout the hold stays too. Only disabling leaves the workload to fields that anyone may lift by mistake.
+  const endsHold = reverted || rollout.spec.disabled;
+  return endsHold ? proceed(turn, { release: { ...release, committed: true } }) : waitFor(turn, resting);
 }
 
 /** An aborted template that is still the workload's stays paused, by fields that become the user's. */
 function endHold(situation: Situation, resting: Wait): Turn {
-  const { release, rollout, workload, hold, fleet, reverted, kind, now } = situation;
+  const { release, rollout, hold, fleet, reverted, kind, now } = situation;
   // Pods that a broken stable revision could not replace have kept the pin in force.
   const turn = perform(situation, move(situation, { candidates: 0, final: true }));
   if (isWired(turn)) return { ...turn, wait: turn.wait ?? resting };
   // After the hold a resume rolls the aborted template at once, so no router may still have the pin.
   if (hold && !reverted && turn.wait) return turn;
   if (hold) return waitFor(turn, resting, letGo(situation, hold, reverted ? {} : kind.heldFields));
-  const writes = fleet.tidy(true);
-  return isActive(rollout) || writes.length > 0 || !isObserved(workload)
-    ? waitFor(turn, resting, writes)
-    : proceed(turn, { release: close(release, 'Aborted', now) });
-}
-
-function stableTemplate({ fleet, release }: Situation): PodTemplate | undefined {
-  return fleet.revisions.find(({ label }) => label === release.stableRevision)?.template;
+  // Where steps are gates, Kubernetes does the going back.
+  if (isActive(rollout)) return waitFor(turn, resting, [...fleet.tidy(true), ...(reverted ? fleet.tidy(false) : [])]);
+  const writes = cleanUpWrites(situation, fleet, situation.routing);
+  return writes ? waitFor(turn, resting, writes) : proceed(turn, { release: close(release, 'Aborted', now) });
 }
 
 /** Through the hold, so that the webhook makes the change and the template keeps its field managers. */

@@ -2,13 +2,16 @@
 import type { Write } from '../api/cluster.ts';
 import { BATCH_ID, ROLLOUT_ID } from '../api/keys.ts';
 import { shareOf, stepsOf } from '../api/rollout.ts';
+import type { Metadata } from '../kube/objects.ts';
 import type { Situation } from './situation.ts';
 
-/** Each step labels its increment, and a replacement pod fills the earliest gap. */
-export function batchWrites({ rollout, release, fleet, candidate }: Situation): Write[] {
-  const batchOf = candidate.pods.map(({ object: { metadata } }) =>
-    metadata.labels?.[ROLLOUT_ID] === release.id ? Number(metadata.labels[BATCH_ID]) || undefined : undefined,
-  );
+/** Each step labels its increment, and a replacement pod fills the earliest gap. `planned` are this pass's own so far. */
+export function batchWrites({ rollout, release, fleet, candidate }: Situation, planned: Write[]): Write[] {
+  const batchOf = candidate.pods.map(({ object: { metadata } }) => {
+    const write = planned.find(({ object }) => object.metadata.uid === metadata.uid);
+    const { labels } = write?.verb === 'patch' ? (write.patch.metadata as Metadata) : metadata;
+    return labels?.[ROLLOUT_ID] === release.id ? Number(labels[BATCH_ID]) || undefined : undefined;
+  });
   const totals = stepsOf(rollout)
     .slice(0, release.step)
     .map(({ replicas = 0 }) => shareOf(replicas, fleet.replicas));

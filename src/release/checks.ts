@@ -2,11 +2,16 @@
 import { dueMs, type Check, type CheckStatus, type CheckTask } from '../api/checks.ts';
 import { attempt, JOB, ownerReference, remove, type Write } from '../api/cluster.ts';
 import { digest } from '../api/json.ts';
-import { OWNER } from '../api/keys.ts';
+import { CHECK, OWNER } from '../api/keys.ts';
 import { stepsOf } from '../api/rollout.ts';
+import type { KubeObject } from '../kube/objects.ts';
 import { linksOf } from '../traffic/router.ts';
 import type { Pod } from '../workloads/pods.ts';
+import { replicaSetName } from '../workloads/replicasets.ts';
 import { earliest, type Bound, type Situation } from './situation.ts';
+
+/** Kubernetes cuts the prefix of a generated name here. */
+const LONGEST_PREFIX = 58;
 
 export interface Findings {
   statuses: CheckStatus[];
@@ -53,19 +58,23 @@ export function describeCheck({ name, state, message }: CheckStatus): string {
   return message && state !== 'Passed' ? `check ${name} ${verdict}: ${message}` : `check ${name} ${verdict}`;
 }
 
-/** Jobs are watched only in a cluster that has checks. */
-export function removeJobs({ rollout, cluster, workload }: Bound): Write[] {
+/** Removes the Jobs of all checks but those in `running`. Jobs are watched only in a cluster that has checks. */
+export function removeJobs({ rollout, cluster, workload }: Bound, running: Check[] = []): Write[] {
   const { value: jobs = [] } = attempt(() =>
     (rollout.spec.checks ?? rollout.status?.checks) ? cluster.childrenOf(JOB, workload.metadata.uid) : [],
   );
-  return jobs.filter((job) => !job.metadata.deletionTimestamp).map(remove);
+  const isRunning = ({ metadata }: KubeObject): boolean =>
+    running.some(({ name }) => name === metadata.labels?.[CHECK]);
+  return jobs.filter((job) => !job.metadata.deletionTimestamp && !isRunning(job)).map(remove);
 }
 
-function runningChecks({ rollout, release }: Situation): { check: Check; since: string; turn: number }[] {
+function runningChecks({ rollout, release, fleet }: Situation): { check: Check; since: string; turn: number }[] {
+  // A gate has no pod to judge, so every check waits for the ones that Kubernetes starts afterwards.
+  if (fleet.gated && !release.checksLate) return [];
   const steps = stepsOf(rollout);
   const current = release.stage === 'Stepping' ? steps[release.step - 1]?.checks : undefined;
   return (rollout.spec.checks ?? []).flatMap((check) => {
-    if (!steps.some((step) => step.checks?.includes(check.name))) {
+    if (release.checksLate || !steps.some((step) => step.checks?.includes(check.name))) {
       return release.measurableAt ? [{ check, since: release.measurableAt, turn: release.checksTurn }] : [];
     }
     return release.pausedAt && current?.includes(check.name)
@@ -79,11 +88,12 @@ function taskOf(situation: Situation, check: Check, status: CheckStatus): CheckT
   const [link] = routing ? linksOf({ ...situation, state: routing }) : [];
   const { name, namespace = '', uid = '' } = workload.metadata;
   // A Deployment's pods share a prefix, which keeps the query the same as they come and go.
-  const pattern = (label: string | undefined, pods: Pod[]): string =>
-    (workload.kind === 'Deployment'
-      ? `${name}-${label}-[a-z0-9]+`
-      : pods.map((pod) => pod.name).join('|') || '-'
-    ).replaceAll('.', '[.]');
+  // Where the prefix is cut it may no longer tell the sides apart, and only the names do.
+  const pattern = (label: string | undefined, pods: Pod[]): string => {
+    const prefix = `${replicaSetName(name, label ?? '')}-`;
+    const hasPrefix = workload.kind === 'Deployment' && prefix.length <= LONGEST_PREFIX;
+    return (hasPrefix ? `${prefix}[a-z0-9]+` : pods.map((pod) => pod.name).join('|') || '-').replaceAll('.', '[.]');
+  };
   return {
     check,
     scope: status.scope,

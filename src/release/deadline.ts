@@ -1,6 +1,7 @@
 /** The progress deadline: how long a release has waited on pods or routers without getting further. */
 import { isAdvancing } from '../api/rollout.ts';
 import type { Release } from '../api/status.ts';
+import { withoutHold } from '../workloads/hold.ts';
 import { isFrozen, timeOf, type Bound, type Situation, type Wait } from './situation.ts';
 
 const DEFAULT_SECONDS = 600;
@@ -8,8 +9,9 @@ const DEFAULT_SECONDS = 600;
 const RECOVERY_MS = 60_000;
 const RELAPSES_OF_A_FLAP = 2;
 
-export function deadlineMs({ rollout, workload }: Bound): number {
-  return (rollout.spec.progressDeadlineSeconds ?? workload.spec.progressDeadlineSeconds ?? DEFAULT_SECONDS) * 1000;
+export function deadlineMs({ rollout, workload, hold }: Bound): number {
+  const own = withoutHold(workload, hold).spec.progressDeadlineSeconds;
+  return (rollout.spec.progressDeadlineSeconds ?? own ?? DEFAULT_SECONDS) * 1000;
 }
 
 export function nextTrouble(situation: Situation, wait: Wait | undefined): Release['trouble'] {

@@ -1,18 +1,24 @@
 /** The stages in which the workload is Kubernetes' again: Rolling and Leaving. */
+import type { Write } from '../api/cluster.ts';
 import { isActive } from '../api/rollout.ts';
-import type { Outcome } from '../api/status.ts';
+import type { Outcome, RoutingState } from '../api/status.ts';
+import { hasWidenedService } from '../traffic/services.ts';
 import { podProblem } from '../workloads/pods.ts';
 import { isObserved, type Fleet, type Workload } from '../workloads/workload.ts';
 import { close, wasUnpaused } from './lifecycle.ts';
 import { move } from './move.ts';
-import { isEmpty, isGone, sideOf, type Situation } from './situation.ts';
+import { forgetting } from './recording.ts';
+import { isEmpty, isGone, sideOf, type Bound, type Situation, type Wait } from './situation.ts';
 import { isWired, letGo, perform, proceed, waitFor, type Turn } from './turn.ts';
 
 export function leave(situation: Situation): Turn {
-  const { release, candidate, fleet, hold } = situation;
+  const { release, routing, record, candidate, fleet, hold } = situation;
   if (release.committed) return finish(situation, 'Abandoned');
   const committed = { release: { ...release, committed: true } };
   if (!hold || wasUnpaused(situation)) return proceed(situation, committed);
+  // The write of the record fails if the template has changed unseen, and the pin then stays for the version that it replaced.
+  if (routing?.pin && !record?.needsNoRollout)
+    return waitFor(situation, { on: 'pods', message: 'recording the decision' });
   const turn = perform(
     situation,
     move(situation, { candidates: Math.min(candidate.requested, fleet.capacity), final: true }),
@@ -20,8 +26,8 @@ export function leave(situation: Situation): Turn {
   return turn.wait ? turn : proceed(turn, committed);
 }
 
-/** Ends the hold, takes the last of the wiring away, and waits for Kubernetes to update every pod. */
-export function finish(situation: Situation, outcome: Outcome): Turn {
+/** Ends the hold, takes the last of the wiring away, and waits for Kubernetes to update every pod, and then for `last`. */
+export function finish(situation: Situation, outcome: Outcome, last?: Wait): Turn {
   const { rollout, release, routing, hold, fleet, workload, stable, candidate, others, now } = situation;
   const waits = isActive(rollout) && (outcome === 'Succeeded' || (outcome === 'RolledBack' && !workload.spec.paused));
   // In blue-green style the old pods go all at once, so they stay out of the Service until they have gone.
@@ -42,23 +48,33 @@ export function finish(situation: Situation, outcome: Outcome): Turn {
   }
   if (remaining) return waitFor(turn, { on: 'pods', message: remaining }, ...turn.writes, fleet.tidy(false));
   if (isWired(turn)) return { ...turn, wait: turn.wait ?? { on: 'pods', message: 'waiting for the old pods to stop' } };
-  const writes = fleet.tidy(true);
-  // Until Kubernetes has seen the end of the hold, it may copy the marks to a ReplicaSet again.
-  if (writes.length > 0 || !isObserved(workload)) return waitFor(turn, { on: 'pods', message: 'cleaning up' }, writes);
+  if (last) return waitFor(turn, last);
+  // An abort may come until the release has ended, and may need the record. A Rollout that stays removes it afterwards.
+  const writes = isActive(rollout) ? fleet.tidy(true) : cleanUpWrites(situation, fleet, routing);
+  if (writes && (writes.length > 0 || !isActive(rollout)))
+    return waitFor(turn, { on: 'pods', message: 'cleaning up' }, writes);
   return proceed(turn, { release: close(release, outcome, now), routing: undefined });
+}
+
+/** The next writes that remove what a release leaves on the workload and around it. Undefined once nothing is left. */
+export function cleanUpWrites(bound: Bound, fleet: Fleet, routing: RoutingState | undefined): Write[] | undefined {
+  const { workload, record } = bound;
+  // With no Rollout, only the record tells which selectors are still to be put back.
+  if (record && !(routing && hasWidenedService({ ...bound, state: routing }))) return forgetting(workload);
+  const writes = fleet.tidy(true);
+  // Until Kubernetes has seen the marks go, it may copy them to a ReplicaSet again.
+  return writes.length > 0 || !isObserved(workload) ? writes : undefined;
 }
 
 /** What is missing for every pod to have the workload's template and be available. */
 export function rollingProgress(
-  { revisions, latest, replicas, capacity, problem }: Fleet,
+  { revisions, latest, fallback = latest, replicas, updatable: wanted, problem }: Fleet,
   workload: Workload,
 ): string | undefined {
   const current = sideOf(revisions.filter(({ label }) => label === latest));
   const old = sideOf(revisions.filter(({ label }) => label !== latest));
-  // The user's own partition keeps some pods as they are.
-  const wanted = workload.kind === 'Deployment' ? replicas : capacity;
   const oldRemain = Math.max(old.pods.length, old.requested) > replicas - wanted;
-  if (isObserved(workload) && current.available >= wanted && !oldRemain) return undefined;
+  if (isObserved(workload) && current.available >= wanted && !oldRemain && fallback === latest) return undefined;
   const cause = podProblem(current.pods) ?? problem;
   return `${current.available} of ${wanted} pods are updated and ready${cause ? `; ${cause}` : ''}`;
 }

@@ -1,41 +1,54 @@
 /** How a release begins and ends, and the stage that a change of template or Rollout puts it in. */
+import { digest } from '../api/json.ts';
 import { BYPASS, ROLLOUT_ID } from '../api/keys.ts';
-import { requestsOf } from '../api/requests.ts';
-import { isAborted, isActive, styleOf } from '../api/rollout.ts';
+import { requestsOf, type Request } from '../api/requests.ts';
+import { isAbortable, isAborted, isDeleted, styleOf } from '../api/rollout.ts';
 import { HISTORY_LENGTH, type Outcome, type Release, type Stage, type Summary } from '../api/status.ts';
+import { isProven } from '../api/verdicts.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
 import { countAvailable } from '../workloads/pods.ts';
+import { likeliestStable } from '../workloads/stable.ts';
 import { imagesOf, type Revision } from '../workloads/workload.ts';
-import { observeFleet, type Bound, type Situation } from './situation.ts';
-
-/** `sluice undo` announces the revision, and then writes its template. */
-const UNDO_WITHIN_MS = 60_000;
+import { awaitsRollout, isGhost, observeFleet, type Bound, type Situation } from './situation.ts';
 
 type Stable = Pick<Release, 'stableRevision' | 'from'>;
 
-/** The last completed revision if it still runs, else the one that serves most. */
-export function findStable(bound: Bound): Stable | undefined {
+/**
+ * The revision that the marks on the workload name, even if Kubernetes shows nothing of it: what runs may be the candidate.
+ * Only where no release has named one is it told from the pods.
+ */
+export function findStable(bound: Bound): Stable {
+  const { rollout, workload, hold } = bound;
+  const record = isOutdated(bound) ? undefined : bound.record;
   const { revisions, latest } = observeFleet(bound);
-  const named = (label: string | undefined): Revision | undefined =>
-    revisions.find((revision) => revision.label === label);
-  const recorded = named(bound.rollout.status?.canaryStatus?.stableRevision);
-  const running = revisions.filter(({ requested }) => requested > 0);
-  const serving = running.toSorted((a, b) => countAvailable(b.pods) - countAvailable(a.pods))[0];
+  const digestOf = ({ template }: Pick<Revision, 'template'>): string | undefined =>
+    template && revisionDigest(workload, template);
+  const named = (label: string | undefined): Revision | undefined => revisions.find((each) => each.label === label);
+  const claimed = hold?.claim?.stable ?? record?.stable.label;
+  const recorded = record && (record.stable.label ?? claimed) === claimed ? digestOf(record.stable) : undefined;
+  const twin = recorded === undefined ? undefined : revisions.find((each) => digestOf(each) === recorded);
   const stable =
-    named(bound.hold?.claim?.stable) ??
-    (recorded && running.includes(recorded) ? recorded : (serving ?? recorded)) ??
-    revisions.findLast(({ label }) => label !== latest);
-  const from = stable?.template && revisionDigest(bound.workload, stable.template);
-  return stable && { stableRevision: stable.label, from };
+    claimed === undefined
+      ? (likeliestStable(revisions, named(rollout.status?.canaryStatus?.stableRevision)) ??
+        (record ? twin : revisions.findLast(({ label }) => label !== latest)))
+      : (named(claimed) ?? twin);
+  if (stable) return { stableRevision: stable.label, from: digestOf(stable) ?? recorded };
+  return { stableRevision: claimed ?? digest(recorded), from: recorded };
+}
+
+/** A record outlasts its release by a moment. If that release succeeded, the record's stable revision is no longer stable. */
+function isOutdated({ rollout, workload, hold, record }: Bound): boolean {
+  const last = rollout.status?.release;
+  const succeeded = last?.outcome === 'Succeeded' && last.workloadUID === workload.metadata.uid;
+  return succeeded && !hold?.claim && record?.stable.label === last.stableRevision;
 }
 
 export function begin(bound: Bound, { stableRevision, from }: Stable, history: Summary[]): Release {
-  const { rollout, workload, revision, kind, now, nowMs } = bound;
+  const { rollout, workload, revision, verdicts, kind, now } = bound;
   const turn = (rollout.status?.release?.turn ?? 0) + 1;
-  const undo = requestsOf(rollout).findLast(
-    ({ verb, subject, at }) => verb === 'undo' && subject === revision && nowMs - Date.parse(at) < UNDO_WITHIN_MS,
-  );
-  const goesBack = undo !== undefined || isRecentStable(history, revision, rollout.spec.rollbackWindow?.revisions ?? 0);
+  const undo = standingUndo(bound);
+  const isRecent = isRecentStable(history, revision, rollout.spec.rollbackWindow?.revisions ?? 0);
+  const goesBack = (undo !== undefined || isRecent) && isProven(verdicts, revision);
   return {
     id: releaseId(bound),
     revision,
@@ -59,6 +72,14 @@ export function begin(bound: Bound, { stableRevision, from }: Stable, history: S
 
 export function releaseId({ workload, revision }: Bound): string {
   return workload.metadata.labels?.[ROLLOUT_ID] || revision;
+}
+
+/** `sluice undo` announces the revision, and then writes its template. That stands until a release has used or overtaken it. */
+function standingUndo({ rollout, revision }: Bound): Request | undefined {
+  const undo = requestsOf(rollout).findLast(({ verb, subject }) => verb === 'undo' && subject === revision);
+  const spends = ({ startedAt, endedAt = '', from, outcome }: Summary, at: string): boolean =>
+    startedAt >= at || (endedAt >= at && from === revision && outcome !== 'Succeeded');
+  return undo && !rollout.status?.history?.some((entry) => spends(entry, undo.at)) ? undo : undefined;
 }
 
 function isRecentStable(history: Summary[], revision: string, count: number): boolean {
@@ -89,8 +110,18 @@ export function enter(release: Release, stage: Stage, step = release.step): Rele
   };
 }
 
+export function abort(release: Release, reason: string): Release {
+  return { ...enter(release, 'Aborting'), reason, skipsSteps: undefined };
+}
+
 export function close(release: Release, outcome: Outcome, now: string, stage: Stage = 'Ended'): Release {
   return { ...enter(release, stage), outcome: release.outcome ?? outcome, endedAt: release.endedAt ?? now };
+}
+
+/** The end of a release whose workload was deleted. */
+export function abandon(release: Release, now: string): Release {
+  const outcome = isAborted(release.stage) ? 'Aborted' : 'Abandoned';
+  return close({ ...release, reason: release.reason ?? 'the workload was deleted' }, outcome, now);
 }
 
 export function withSummary(history: Summary[], release: Release): Summary[] {
@@ -108,52 +139,87 @@ export function wasUnpaused({ workload, hold }: Bound): boolean {
 
 /** The release that follows from the template and the Rollout as they are now, and the one that it replaces. */
 export function follow(situation: Situation, history: Summary[]): { release: Release; ended?: Release } {
-  const { release, hold, reverted, revision, rollout, now, fleet } = situation;
+  const { release, hold, reverted, revision, rollout } = situation;
   const { stage } = release;
   const bypassed = situation.workload.metadata.annotations?.[BYPASS] !== undefined;
   const held = hold !== undefined && !bypassed && !wasUnpaused(situation);
   const aborted = isAborted(stage);
-  const leave = (reason: string): { release: Release } => ({
-    release: stage === 'Leaving' ? release : { ...enter(release, 'Leaving'), reason: release.reason ?? reason },
-  });
   if (reverted) {
     if (stage === 'Reverting' || (aborted && release.wroteBack)) return { release };
-    if (!held) return leave('the stable template was put back past the webhook');
+    if (!held) return { release: leave(release, 'the stable template was put back past the webhook') };
     return {
       release: { ...enter(release, 'Reverting'), reason: release.reason ?? 'the stable template was put back' },
     };
   }
   if (revision !== release.revision || stage === 'Reverting') {
-    if (!held || !isActive(rollout)) return leave('the template changed outside the release');
-    const done = stage === 'Rolling' ? completedRevision(situation) : undefined;
-    const outcome = done ? 'Succeeded' : stage === 'Reverting' ? 'RolledBack' : aborted ? 'Aborted' : 'Superseded';
-    const ended = close(release, outcome, now);
-    // A stable revision that Kubernetes has deleted is nothing to return to.
-    const kept = fleet.revisions.some(({ label }) => label === release.stableRevision);
-    const remaining = kept ? release : (findStable(situation) ?? release);
-    const stable = done ? { stableRevision: done.label, from: release.revision } : remaining;
-    const next = begin(
-      { ...situation, rollout: { ...rollout, status: { release: ended } } },
-      stable,
-      withSummary(history, ended),
-    );
-    // The old candidate is taken down in the style that put it up.
-    return { ended, release: { ...next, style: release.style } };
+    if (!held || isGivenBack(situation)) return { release: leave(release, 'the template changed outside the release') };
+    const { ended, next } = supersede(situation, history);
+    return { ended, release: stopIfDue(situation, next) };
   }
-  // A bypass is set in order to ship a fix, and must not ship an aborted template first.
-  if (wasUnpaused(situation) || (bypassed && !aborted) || (!hold && !release.committed && stage !== 'Aborting'))
-    return leave('the hold was bypassed');
-  if (!isActive(rollout) && !aborted && stage !== 'Rolling') return leave('the Rollout was deleted or disabled');
+  // A bypass is set in order to ship a fix, and must not ship an aborted template first. With no Rollout, it is the way.
+  const shipsBypassed = bypassed && (!aborted || isDeleted(rollout));
+  if (wasUnpaused(situation) || shipsBypassed || (!hold && !release.committed && stage !== 'Aborting'))
+    return { release: leave(release, 'the hold was bypassed') };
+  if (isGivenBack(situation) && !aborted && stage !== 'Rolling') {
+    return { release: leave(release, `the Rollout was ${isDeleted(rollout) ? 'deleted' : 'disabled'}`) };
+  }
   // The aborted template has returned and is held anew, so from now on the stable one means a revert.
   const returned = stage !== 'Aborting' && release.wroteBack ? { wroteBack: undefined, committed: undefined } : {};
-  return { release: { ...release, id: releaseId(situation), ...returned } };
+  return { release: stopIfDue(situation, { ...release, id: releaseId(situation), ...returned }) };
 }
 
-function completedRevision({ workload, release, fleet: { revisions, replicas } }: Situation): Revision | undefined {
+/**
+ * Whether someone has decided that Kubernetes may roll the template out. Disabling the Rollout is such a decision.
+ * Deleting it is not, since a prune does that unasked, unless the template was once stable or came afterwards.
+ */
+function isGivenBack({ rollout, record, verdicts, revision }: Bound): boolean {
+  if (verdicts.failed.includes(revision)) return false;
+  if (!isDeleted(rollout)) return rollout.spec.disabled === true;
+  return record?.needsNoRollout === true || isProven(verdicts, revision);
+}
+
+/** Aborts a release that must not go on: its template has failed before, or nobody is left to approve it. */
+export function stopIfDue(bound: Bound, release: Release): Release {
+  const { rollout, verdicts } = bound;
+  if (!isAbortable(release.stage) || awaitsRollout(bound)) return release;
+  if (verdicts.failed.includes(release.revision)) return abort(release, 'this template was aborted before');
+  if (!isDeleted(rollout) || release.stage === 'Rolling') return release;
+  return abort(release, isGhost(rollout) ? 'its Rollout is gone' : 'its Rollout was deleted');
+}
+
+function leave(release: Release, reason: string): Release {
+  return release.stage === 'Leaving' ? release : { ...enter(release, 'Leaving'), reason: release.reason ?? reason };
+}
+
+function supersede(situation: Situation, history: Summary[]): { ended: Release; next: Release } {
+  const { release, rollout, fleet, stableTemplate, now } = situation;
+  const { stage } = release;
+  const done = stage === 'Rolling' && !release.checksLate ? completedRevision(situation) : undefined;
+  const outcome = done
+    ? 'Succeeded'
+    : stage === 'Reverting'
+      ? 'RolledBack'
+      : isAborted(stage)
+        ? 'Aborted'
+        : 'Superseded';
+  const ended = close(release, outcome, now);
+  // A stable revision of which nothing is left is nothing to return to.
+  const kept = stableTemplate !== undefined || fleet.revisions.some(({ label }) => label === release.stableRevision);
+  const remaining = kept ? release : findStable({ ...situation, hold: undefined, record: undefined });
+  const stable = done ? { stableRevision: done.label, from: release.revision } : remaining;
+  const status = { ...rollout.status, release: ended };
+  const next = begin({ ...situation, rollout: { ...rollout, status } }, stable, withSummary(history, ended));
+  // The old candidate is taken down in the style that put it up.
+  return { ended, next: { ...next, style: release.style } };
+}
+
+function completedRevision({ workload, release, fleet }: Situation): Revision | undefined {
+  const { revisions, replicas, fallback } = fleet;
   const done = revisions.find(
     ({ template, pods }) =>
       template && revisionDigest(workload, template) === release.revision && countAvailable(pods) >= replicas,
   );
+  if (fallback !== undefined && fallback !== done?.label) return undefined;
   // Beside a stable set that still runs, it may not even have been handed over.
   return revisions.every((other) => other === done || other.requested === 0) ? done : undefined;
 }

@@ -1,16 +1,17 @@
 /** One move from the observed exposure towards a target. A step, a jump, an abort and a promotion are all this. */
 import { attempt, type Write } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
-import { graceSecondsOf } from '../api/rollout.ts';
+import { graceSecondsOf, isActive, isAdvancing } from '../api/rollout.ts';
 import type { RoutingState, Wiring } from '../api/status.ts';
-import { linksOf, type Scene } from '../traffic/router.ts';
-import { readyEndpoints } from '../traffic/services.ts';
-import { drainsFirst, obstacleTo, wire, type Wired } from '../traffic/wiring.ts';
+import { readyEndpoints } from '../traffic/endpoints.ts';
+import { linksOf, NAMED, type Scene } from '../traffic/router.ts';
+import { emptyService, livePreview, previewWrites } from '../traffic/services.ts';
+import { drainsFirst, obstacleTo, wire, wireRouters, type Wired } from '../traffic/wiring.ts';
 import { podProblem } from '../workloads/pods.ts';
 import type { Change, Order } from '../workloads/workload.ts';
 import { emptiesStable, hasSurplus, podsNeeded, type Exposure } from './exposure.ts';
-import { newToKeep, nextWiring, stableToKeep, type Traffic } from './order.ts';
-import { isEmpty, isFrozen, PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
+import { awaitsPin, newToKeep, nextWiring, stableToKeep, type Traffic } from './order.ts';
+import { isEmpty, isFrozen, isGone, PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
 
 export interface Move {
   routing: RoutingState | undefined;
@@ -32,6 +33,7 @@ export function move(situation: Situation, target: Exposure): Move {
   const { fleet, routing, kind } = situation;
   const unrouted: Order = {
     candidates: target.candidates,
+    extraStable: target.extraStable,
     keepStable: 'none',
     keepNew: newToKeep(situation, target, undefined, true),
   };
@@ -45,7 +47,8 @@ export function move(situation: Situation, target: Exposure): Move {
   const blocked: Wait | undefined = obstacle ? { on: 'obstacle', message: obstacle } : undefined;
   // Pods that are kept for a route's sake are not what the release is waiting for.
   const starting = situation.candidate.available < podsNeeded(situation, target) && order.keepStable === 'none';
-  const trafficFirst = rewiring.wait?.on === 'obstacle' || (!rewiring.quiet && !starting);
+  const isStopped = rewiring.wait?.on === 'obstacle' || (rewiring.wait === PAUSED && !starting);
+  const trafficFirst = isStopped || (!rewiring.quiet && !starting);
   return { ...rewiring, change, wait: blocked ?? (trafficFirst ? (rewiring.wait ?? pods) : (pods ?? rewiring.wait)) };
 }
 
@@ -74,32 +77,57 @@ function withWiring({ stable }: Situation, now: RoutingState, next: Wiring): Rou
 }
 
 function rewire(situation: Situation, target: Exposure, stored: RoutingState): Rewiring {
-  const { cluster, rollout, workload, nowMs, candidate } = situation;
-  const sceneOf = (state: RoutingState): Scene => ({ cluster, rollout, workload, state });
-  // A route that is broken or refused must not stand in the way of its own withdrawal.
-  const wiredFor = (state: RoutingState): Wired => ({
-    ...wire(sceneOf(state)),
-    ...(!target.route && (state.route ? { obstacle: undefined, pending: undefined } : { obstacle: undefined })),
-  });
+  const { cluster, rollout, release, workload, pods, nowMs, candidate } = situation;
+  const sceneOf = (state: RoutingState): Scene => ({ cluster, rollout, workload, pods, state });
+  const wiredFor = (state: RoutingState): Wired => {
+    const wired = wire(sceneOf(state));
+    // A route that cannot be read may still lead to the candidate, whose pods and Service must then stay.
+    if (!state.route && state.canary && wired.unreadable) return { ...wired, obstacle: wired.unreadable };
+    // A router that has not spoken yet, as after a restore, may still have weight on the Service that is to be used again.
+    const reuses = release.stage === 'Starting' && !release.skipsSteps && !state.route && state.canary;
+    if (reuses) return { ...wired, obstacle: undefined, pending: wireRouters(sceneOf(state), NAMED).pending };
+    // A route that is broken or refused must not stand in the way of its own withdrawal.
+    return target.route ? wired : { ...wired, obstacle: undefined, pending: state.route ? undefined : wired.pending };
+  };
   const wired = wiredFor(stored);
-  const { now, settled } = observeWiring(stored, wired, nowMs);
+  // Requests must not go to a Service that the router is only beginning to learn again.
+  const relearns = wired.forgotten && stored.warm;
+  const { now, settled } = observeWiring(
+    relearns ? { ...stored, route: NAMED, warm: undefined } : stored,
+    wired,
+    nowMs,
+  );
   const endpoints = countEndpoints(situation, sceneOf(now));
   const traffic: Traffic = { now, settled, endpoints, drainsFirst: () => drainsFirst(sceneOf(now)) };
   const obstacle = target.route && obstacleTo(sceneOf(now), target.route);
   const stay: Wiring = { ...now, route: endpoints > 0 ? now.route : undefined };
   const routing = withWiring(situation, now, obstacle ? stay : nextWiring(situation, target, traffic));
   const unchanged = same(routing, now);
-  const next = unchanged ? wired : wiredFor(routing);
-  const quiet = settled && unchanged;
-  const mayGrow = !obstacle && (routing.pin === undefined || next.pinned);
+  const previews = previewWrites(sceneOf(routing), previewOf(situation, sceneOf(routing)));
+  const rewired = unchanged && !relearns ? wired : wiredFor(routing);
+  const next = { ...rewired, writes: [...rewired.writes, ...previews] };
+  const quiet = settled && unchanged && previews.length === 0;
+  const mayGrow = !obstacle && (routing.pin === undefined ? !awaitsPin(situation, target, routing) : next.pinned);
   const order: Order = {
     candidates: mayGrow ? target.candidates : Math.min(target.candidates, candidate.requested),
+    extraStable: target.extraStable,
     keepStable: stableToKeep(situation, target, traffic),
     keepNew: newToKeep(situation, target, routing.route, quiet),
   };
   const drifted = !stored.changing && stored.settlesAt ? wired.writes[0] : undefined;
   const wait = trafficWait(situation, target, routing, { ...next, obstacle: obstacle ?? next.obstacle }, quiet);
   return { routing, trafficWrites: next.writes, order, quiet, drifted, wait };
+}
+
+/** A canary Service of the user's own shows the candidate from its first ready pod until no old one is left to show. */
+function previewOf(situation: Situation, scene: Scene): string | undefined {
+  const { rollout, release, fleet, stable, candidate, others } = situation;
+  const { route, canary } = scene.state;
+  const serves = fleet.revisions.some(({ label, pods }) => label === canary && pods.some((pod) => pod.ready));
+  if (route && serves) return canary;
+  if (!isActive(rollout) || !isAdvancing(release.stage) || (isGone(stable) && isGone(others))) return undefined;
+  // Patched pods are not handed over, and go on serving while Kubernetes starts its own.
+  return candidate.ready > 0 ? fleet.latest : release.committed && release.podMetadata ? livePreview(scene) : undefined;
 }
 
 function countEndpoints({ fleet, cluster }: Situation, scene: Scene): number {
@@ -122,9 +150,11 @@ function trafficWait(
   if (wired.obstacle) return { on: 'obstacle', message: wired.obstacle };
   if (write) return { on: 'router', message: `updating ${write.object.kind} ${write.object.metadata.name}` };
   if (wired.pending) return { on: 'router', message: wired.pending };
+  const unserved = target.route && quiet ? whyStableIsUnserved(situation, target, routing) : undefined;
+  if (unserved) return { on: 'router', message: unserved };
   const swapped = target.pinsCandidate && routing.targets[0]?.pingPong;
   const reached = same(routing.route, target.route) && (target.route !== undefined || routing.canary === undefined);
-  const pinned = !target.pinsCandidate || routing.pin === situation.fleet.latest;
+  const pinned = target.pinsCandidate ? routing.pin === situation.fleet.latest : !awaitsPin(situation, target, routing);
   // Kubernetes may roll, or the last stable pod go, only when the routers no longer rely on the pin.
   const settles = target.final || (emptiesStable(situation, target) && situation.stable.requested > 0);
   if (reached && pinned && (quiet || !settles || swapped)) return undefined;
@@ -132,14 +162,22 @@ function trafficWait(
     const untilMs = routing.settlesAt === undefined ? situation.nowMs : Date.parse(routing.settlesAt);
     return { on: 'timer', message: 'giving the routers gracePeriodSeconds to apply the last change', untilMs };
   }
-  if (isFrozen(situation) && target.route) return PAUSED;
+  if (isFrozen(situation) && isAdvancing(situation.release.stage)) return PAUSED;
   const returning = (routing.route?.weight ?? 0) > (target.route?.weight ?? 0) && !target.final;
-  if (returning) return stableWait(situation);
+  if (returning || awaitsPin(situation, target, routing)) return stableWait(situation);
   const services = linksOf({ ...situation, state: routing }).map(({ canaryService }) => canaryService);
   return {
     on: 'router',
     message: `waiting for the candidate's pods to be ready endpoints of Service ${[...new Set(services)].join(', ')}`,
   };
+}
+
+function whyStableIsUnserved(situation: Situation, target: Exposure, routing: RoutingState): string | undefined {
+  const isOwed = routing.pin === situation.release.stableRevision && (target.route?.weight ?? 0) < 100;
+  const empty = isOwed && situation.stable.ready > 0 ? emptyService({ ...situation, state: routing }) : undefined;
+  return (
+    empty && `Service ${empty} has no ready endpoint, although stable has ready pods; check its selector and ports`
+  );
 }
 
 function podsWait(situation: Situation, target: Exposure, change: Change): Wait | undefined {

@@ -1,6 +1,6 @@
 /** The order of a move: the next safe wiring, and the pods that must stay for now. */
 import { same } from '../api/json.ts';
-import { AWS_ALB, hasRouter } from '../api/rollout.ts';
+import { AWS_ALB, hasRouter, isAdvancing } from '../api/rollout.ts';
 import type { Route, RoutingState, Wiring } from '../api/status.ts';
 import { NAMED } from '../traffic/router.ts';
 import { isObserved, type Keep } from '../workloads/workload.ts';
@@ -27,15 +27,27 @@ export function nextWiring(situation: Situation, target: Exposure, traffic: Traf
   const pin = nextPin(situation, target, traffic);
   const route = nextRoute(situation, target, traffic, pin);
   const unused = now.canary === undefined || (!now.route && !route && settled && pin === now.pin);
-  const canary = unused ? target.route && latest : now.canary;
+  // A new canary Service would restart the grace period that a late pin is waiting out.
+  const wanted = awaitsPin(situation, target, { pin }) ? now.canary : target.route && latest;
+  const canary = unused ? wanted : now.canary;
   const losingStable = situation.release.committed || emptiesStable(situation, target) || undefined;
   return { pin, route, canary, pongIsLive: now.pongIsLive, losingStable };
+}
+
+/** Under an unpinned Service the candidate gets more than its weight. That is put up with only while stable is down. */
+export function awaitsPin(situation: Situation, target: Exposure, { pin }: Pick<Wiring, 'pin'>): boolean {
+  const { stable, others } = situation;
+  const needsPin = target.route !== undefined && !emptiesStable(situation, target);
+  return needsPin && pin === undefined && stable.ready > 0 && stable.ready >= others.ready;
 }
 
 function nextPin(situation: Situation, target: Exposure, traffic: Traffic): string | undefined {
   const { release, fleet, stable, candidate, others } = situation;
   const { now } = traffic;
   const pingPong = now.targets[0]?.pingPong;
+  // Moving the pin gives the candidate requests as surely as a weight does.
+  const isFrozenOnStable = isFrozen(situation) && isAdvancing(release.stage) && now.pin === release.stableRevision;
+  if (isFrozenOnStable && !release.committed && stable.ready > 0) return now.pin;
   if (target.pinsCandidate) {
     const switched = now.pin === fleet.latest && candidate.ready > 0;
     const ready = !pingPong && candidate.available >= podsNeeded(situation, target);
@@ -43,11 +55,14 @@ function nextPin(situation: Situation, target: Exposure, traffic: Traffic): stri
   }
   if (target.final || emptiesStable(situation, target)) return undefined;
   const surplus = hasSurplus(situation, target);
-  if (!target.route && !surplus) return undefined;
+  // A node that joins gets a pod of the new template at any time.
+  const guardsNewNodes = situation.kind.placesPodsOnNodes && release.stage === 'Starting';
+  if (!target.route && !surplus && !(guardsNewNodes && now.pin === release.stableRevision)) return undefined;
   if (now.pin === release.stableRevision) {
     // With stable gone, better pods that already serve ordinary requests than none. Never those of a preview.
-    const serving =
-      (now.route?.weight ?? 0) > 0 ? candidate.ready + others.ready : target.leavesOthers ? others.ready : 0;
+    // What leftovers once served is not known, so they stand in only for stable pods that will not be back.
+    const leftovers = target.leavesOthers && stable.pods.every((pod) => pod.broken) ? others.ready : 0;
+    const serving = (now.route?.weight ?? 0) > 0 ? candidate.ready + others.ready : leftovers;
     return stable.ready === 0 && serving > 0 ? undefined : now.pin;
   }
   if (target.route && candidate.ready + others.ready === 0) return release.stableRevision;
@@ -126,7 +141,10 @@ export function newToKeep(situation: Situation, target: Exposure, route: Route |
     const someStay = target.candidates > 0 && candidate.ready > candidate.requested - target.candidates;
     return inPlace ? (someStay ? 'none' : 'last') : 'all';
   }
-  const lastServing = !inPlace && fleet.replicas > 0 && stable.ready === 0 && candidate.ready + others.ready > 0;
   const shutOut = routing?.pin === release.stableRevision;
-  return lastServing && !shutOut && target.candidates === 0 && !target.leavesOthers && !target.final ? 'all' : 'none';
+  if (inPlace || fleet.replicas === 0 || shutOut || stable.ready > 0) return 'none';
+  // Stable is down, so the pods beside it are all that serves. An earlier candidate's stay until the next is promoted.
+  if (target.candidates > 0) return others.ready > 0 ? 'last' : 'none';
+  if (candidate.ready + others.ready === 0) return 'none';
+  return target.leavesOthers || target.final ? 'last' : 'all';
 }

@@ -1,46 +1,64 @@
 /** The planner: from a snapshot and a time to the next writes, the status and the next deadline. It does no I/O. */
 import { attempt, type Write } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
-import { HOLD } from '../api/keys.ts';
-import { runsChecks, groupKind, isActive, openRelease, type Rollout } from '../api/rollout.ts';
-import type { RoutingState } from '../api/status.ts';
+import { HOLD, HOLD_POLICY } from '../api/keys.ts';
+import { groupKind, isAborted, isActive, isDeleted, openRelease, runsChecks, type Rollout } from '../api/rollout.ts';
+import type { Release, Status } from '../api/status.ts';
+import { forgiven, storedVerdicts, verdictsOf, withFailed, type Verdicts } from '../api/verdicts.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
-import { holdWrites, lifted, readHold } from '../workloads/hold.ts';
+import { holdWrites, lifted, readHold, shutWrite } from '../workloads/hold.ts';
 import { kindOf } from '../workloads/kinds.ts';
+import { readRecord, type ReleaseRecord } from '../workloads/record.ts';
 import type { Workload } from '../workloads/workload.ts';
 import { removeJobs } from './checks.ts';
 import type { Draft, Plan } from './draft.ts';
-import { begin, findStable } from './lifecycle.ts';
+import { shareInForce } from './in-force.ts';
+import { abandon, begin, findStable, withSummary } from './lifecycle.ts';
 import { newsOf, type News } from './news.ts';
+import { isRecorded, withRecord } from './recording.ts';
 import { firstMemory } from './recovery.ts';
 import { describeRun, stepStatus, summarise, type Account } from './report.ts';
 import { resting, unbound } from './resting.ts';
-import { isEmpty, situate, timeOf, type Bound, type Memory, type Snapshot } from './situation.ts';
-import { run } from './stages.ts';
-import { lastRequest } from './verbs.ts';
+import { isEmpty, isGhost, situate, timeOf, type Bound, type Memory, type Snapshot } from './situation.ts';
+import { run, type Run } from './stages.ts';
+import { lastRequest, newRequests } from './verbs.ts';
 
 export function plan(snapshot: Snapshot, nowMs: number): Plan {
   const { rollout } = snapshot;
   const { value, obstacle = '' } = attempt(() => draft(snapshot, nowMs));
   const drafted = value ?? blocked(rollout, obstacle, nowMs);
-  const status = { ...drafted.status, handledRequest: value ? lastRequest(rollout) : rollout.status?.handledRequest };
+  const handledRequest = drafted.leavesRequests ? rollout.status?.handledRequest : lastRequest(rollout);
+  const status = { ...drafted.status, handledRequest };
   return {
     status,
     finalizer: drafted.finalizer ?? false,
+    verdicts: changedVerdicts(rollout, drafted.verdicts),
     writes: (drafted.writes ?? []).filter((writes) => writes.length > 0),
+    labels: drafted.labels ?? [],
     due: drafted.due ?? [],
-    news: same(status, rollout.status) ? [] : [...newsOf(rollout.status ?? {}, status), ...(drafted.news ?? [])],
+    news: same(status, rollout.status) ? [] : newsFor(rollout, status, drafted.news ?? []),
     wakeAtMs: drafted.wakeAtMs,
   };
 }
 
+/** A ghost finds its release anew after every restart, and must not announce or count it again. */
+function newsFor(rollout: Rollout, status: Status, others: News[]): News[] {
+  const news = [...newsOf(rollout.status ?? {}, status), ...others];
+  return isGhost(rollout) ? news.filter(({ warning, outcome }) => warning && !outcome) : news;
+}
+
 /** Everything stays as it is, and the status says why. */
 export function blocked(rollout: Rollout, message: string, nowMs: number): Draft {
-  const { phase = 'Initial', release } = rollout.status ?? {};
-  const account: Account = { phase, message, stalled: 'Blocked', release };
+  return unchanged(rollout, { message, stalled: 'Blocked' }, nowMs);
+}
+
+function unchanged(rollout: Rollout, words: Partial<Account> & { message: string }, nowMs: number): Draft {
+  const { release } = rollout.status ?? {};
+  const phase = words.phase ?? rollout.status?.phase ?? 'Initial';
   return {
-    status: { ...rollout.status, ...summarise(rollout, account, timeOf(nowMs)) },
+    status: { ...rollout.status, ...summarise(rollout, { ...words, phase, release }, timeOf(nowMs)) },
     finalizer: openRelease(rollout) !== undefined,
+    leavesRequests: true,
   };
 }
 
@@ -51,37 +69,116 @@ function draft(snapshot: Snapshot, nowMs: number): Draft {
   if (!kind) return unbound(snapshot, nowMs, `${groupKind(workloadRef)} cannot be staged; name another workload`);
   const { value: workload, obstacle } = attempt(() => cluster.get<Workload>(kind, workloadRef.name));
   const release = openRelease(rollout);
+  const name = `${kind.kind} ${workloadRef.name}`;
   if (obstacle && release && isActive(rollout)) return blocked(rollout, obstacle, nowMs);
-  if (!workload || workload.metadata.deletionTimestamp || (release && release.workloadUID !== workload.metadata.uid)) {
-    return unbound(
-      snapshot,
-      nowMs,
-      obstacle ?? `${kind.kind} ${workloadRef.name} does not exist; create it, or correct workloadRef`,
-    );
+  if (!workload || workload.metadata.deletionTimestamp) {
+    const missing = unbound(snapshot, nowMs, obstacle ?? `${name} does not exist; create it, or correct workloadRef`);
+    return { ...missing, verdicts: currentVerdicts(rollout, undefined) };
   }
   const hold = readHold(workload, kind);
+  const record = readRecord(workload);
   const revision = revisionDigest(workload);
-  const bound: Bound = { ...snapshot, nowMs, now: timeOf(nowMs), kind, workload, hold, revision };
-  if (release)
+  const known = currentVerdicts(rollout, record);
+  const verdicts = hold && isAbortedInDisguise(rollout, record, revision) ? withFailed(known, revision) : known;
+  const bound: Bound = { ...snapshot, nowMs, now: timeOf(nowMs), kind, workload, hold, record, verdicts, revision };
+  const replaced = release?.workloadUID === workload.metadata.uid ? undefined : release;
+  if (replaced && !hold) return unbound(snapshot, nowMs, `${name} was created anew; undoing the last release`, true);
+  // Until then, the pods and revisions that it will adopt look like nobody's.
+  if (hold && workload.status?.observedGeneration === undefined) return awaitingKubernetes(bound);
+  if (snapshot.refusal?.includes(HOLD_POLICY)) return acceptingChange(bound);
+  if (release && !replaced) {
     return releasing(bound, { release, routing: rollout.status?.routing, checks: rollout.status?.checks ?? [] });
+  }
   // Another controller's marks, with no Rollout to explain them, are left to the next person who edits the workload.
-  if (!hold || (!rollout.metadata.uid && !workload.metadata.annotations?.[HOLD])) return resting(bound);
-  const stable = findStable(bound);
-  const memory = stable && firstMemory(bound, begin(bound, stable, rollout.status?.history ?? []));
-  const first = memory && situate(bound, memory);
-  if (first && !(first.reverted && isEmpty(first.others) && !hold.claim)) return releasing(bound, first);
+  if (!hold || (isGhost(rollout) && !workload.metadata.annotations?.[HOLD])) return resting(bound);
+  return beginning(bound, replaced);
+}
+
+function awaitingKubernetes({ rollout, workload, nowMs }: Bound): Draft {
+  const message = `holding a change, and waiting for Kubernetes to show the pods of ${workload.kind} ${workload.metadata.name}`;
+  const waiting = unchanged(rollout, { phase: isActive(rollout) ? 'Progressing' : undefined, message }, nowMs);
+  // At rest the status shows the last step as completed, and beside this phase that would read as a release of Kruise's.
+  const noStep = { currentStepIndex: undefined, currentStepState: undefined };
+  const { canaryStatus, phase } = rollout.status ?? {};
+  const step = phase === 'Progressing' ? {} : { ...noStep, canaryStatus: { ...canaryStatus, ...noStep } };
+  return { ...waiting, status: { ...waiting.status, ...step }, finalizer: waiting.finalizer && !isDeleted(rollout) };
+}
+
+/** What the Rollout remembers, with the retries that name a template, and what only the workload may remember. */
+function currentVerdicts(rollout: Rollout, record: ReleaseRecord | undefined): Verdicts {
+  const retries = newRequests(rollout).flatMap(({ verb, subject }) => (verb === 'retry' && subject ? [subject] : []));
+  const known = retries.reduce(forgiven, verdictsOf(rollout));
+  const knowsRelease = !isDeleted(rollout) && rollout.status?.release !== undefined;
+  return record?.aborted && !knowsRelease ? withFailed(known, record.aborted) : known;
+}
+
+/**
+ * Under a disabled Rollout a new template goes out. A user's write of one clears `aborted`, so a template that has changed
+ * without that is what another webhook has made of the aborted one.
+ */
+function isAbortedInDisguise(rollout: Rollout, record: ReleaseRecord | undefined, revision: string): boolean {
+  const release = openRelease(rollout);
+  if (!rollout.spec.disabled || !release || !isAborted(release.stage) || release.wroteBack) return false;
+  return record?.aborted !== undefined && ![release.revision, release.from].includes(revision);
+}
+
+function changedVerdicts(rollout: Rollout, verdicts: Verdicts | undefined): Verdicts | undefined {
+  const isBlank = verdicts?.proven.length === 0 && verdicts.failed.length === 0;
+  const stored = storedVerdicts(rollout);
+  return isDeleted(rollout) || same(stored, verdicts) || (!stored && isBlank) ? undefined : verdicts;
+}
+
+/**
+ * Another webhook changes the template on every write, and the chart's policy refuses that unless the hold is shut.
+ * So the change is let in under a shut hold, where it is a new template like any other.
+ */
+function acceptingChange({ rollout, workload, kind, hold, nowMs }: Bound): Draft {
+  const message = `another admission webhook changes the pod template of ${workload.kind} ${workload.metadata.name}; holding its change`;
+  return {
+    ...unchanged(rollout, { message }, nowMs),
+    writes: [[shutWrite(workload, kind, hold, rollout.metadata.name)]],
+  };
+}
+
+/** A hold with no release. `replaced` is the release of an earlier workload of this name. */
+function beginning(found: Bound, replaced: Release | undefined): Draft {
+  const { rollout, workload, hold, now } = found;
+  const ended = replaced && abandon(replaced, now);
+  const history = ended ? withSummary(rollout.status?.history ?? [], ended) : rollout.status?.history;
+  const bound = ended
+    ? { ...found, rollout: { ...rollout, status: { ...rollout.status, release: ended, history } } }
+    : found;
+  const begun = begin(bound, findStable(bound), history ?? []);
+  const first = situate(
+    bound,
+    firstMemory(bound, { ...begun, style: replaced?.style ?? begun.style }, replaced && rollout.status?.routing),
+  );
+  // A hold can be seen before the pods and revisions that it protects, above all when they have just been adopted.
+  // A stable ReplicaSet that is really missing is made again, and one that is only unseen refuses the creation.
+  const { writes } = first.fleet.resize({ candidates: 0, keepStable: 'all', keepNew: 'all' });
+  const missing = writes.filter(({ verb }) => verb === 'create');
+  if (missing.length > 0 || first.fleet.hasUnseenPods) return { ...awaitingKubernetes(found), writes: [missing] };
+  const hasNothingToUndo = first.reverted && isEmpty(first.others) && !first.release.wroteBack && !replaced;
+  if (!hold || hold.claim || !hasNothingToUndo) return releasing(bound, first);
   return { ...resting(bound), writes: [holdWrites(workload, hold, lifted(hold))] };
 }
 
 function releasing(bound: Bound, memory: Memory): Draft {
-  const { rollout, hold, now } = bound;
+  const { rollout, now } = bound;
   const result = run(bound, memory);
-  const { turn, history } = result;
+  const { turn, history, verdicts, labels } = result;
   const { release, routing, checks, drifted } = turn;
-  const remembered = { release, history, checks: checks.length > 0 ? checks : undefined };
+  const jobs = removeJobs(bound, runsChecks(release) ? rollout.spec.checks : []);
+  // The status of the checks is the last sign that there may be Jobs.
+  const shownChecks = checks.length > 0 ? checks : jobs.length > 0 ? rollout.status?.checks : undefined;
+  const remembered = { release, history, checks: shownChecks };
   if (release.stage === 'Ended') {
-    const ended = resting({ ...bound, rollout: { ...rollout, status: { ...rollout.status, ...remembered } } });
-    return { ...ended, writes: [removeJobs(bound)] };
+    const ended = resting({
+      ...bound,
+      verdicts,
+      rollout: { ...rollout, status: { ...rollout.status, ...remembered } },
+    });
+    return { ...ended, writes: [jobs] };
   }
   const { account, position } = describeRun(result);
   return {
@@ -90,20 +187,32 @@ function releasing(bound: Bound, memory: Memory): Draft {
       ...stepStatus(bound, position, release.id),
       ...remembered,
       routing,
-      traffic: trafficOf(rollout, routing),
+      traffic: trafficOf(result),
     },
-    finalizer: hold !== undefined || release.stage !== 'Aborted' || !isActive(rollout),
-    writes: [...turn.writes, runsChecks(release.stage) ? [] : removeJobs(bound)],
+    finalizer: needsRollout(result),
+    verdicts,
+    writes: [...withRecord(result), jobs],
+    labels,
     due: turn.due,
     wakeAtMs: turn.wakeAtMs,
     news: drifted ? [driftNews(drifted)] : [],
   };
 }
 
-/** A weight is reported only once it is in force. */
-function trafficOf({ status }: Rollout, routing: RoutingState | undefined): string | undefined {
-  if (routing?.changing) return status?.traffic;
-  return routing?.route?.weight === undefined ? undefined : `${routing.route.weight}%`;
+/** A deletion waits for the way back, but never for a person: the marks on the workload are enough to go on with. */
+function needsRollout(result: Run): boolean {
+  const { rollout, hold } = result.situation;
+  const { release, stalled, wait } = result.turn;
+  if (isActive(rollout)) return hold !== undefined || release.stage !== 'Aborted';
+  const rests = release.stage === 'Aborted' && !release.committed && wait?.on === 'pause';
+  return !(isDeleted(rollout) && (rests || stalled) && isRecorded(result));
+}
+
+/** A share is reported only once it is in force. */
+function trafficOf({ situation, turn: { routing } }: Run): string | undefined {
+  if (routing?.changing) return situation.rollout.status?.traffic;
+  const share = shareInForce(situation, routing);
+  return share === undefined ? undefined : `${share}%`;
 }
 
 function driftNews({ object: { kind, metadata } }: Write): News {

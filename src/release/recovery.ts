@@ -1,54 +1,64 @@
-/** Releases that Sluice finds rather than starts: Kruise's, one without its Rollout, one without its workload. */
+/** Releases that Sluice finds rather than starts: Kruise's, a restored one, one without its Rollout or its workload. */
 import { DEPLOYMENT, remove, type Cluster, type Write } from '../api/cluster.ts';
+import { isGeneratedFor } from '../api/generated.ts';
 import { ROLLOUT } from '../api/keys.ts';
 import { routeOf, stepsOf, type Rollout } from '../api/rollout.ts';
 import type { Release, RoutingState } from '../api/status.ts';
-import { isPinnedTo } from '../traffic/services.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { readyEndpoints } from '../traffic/endpoints.ts';
+import { linksOf, type Scene } from '../traffic/router.ts';
+import { emptyService, livePins, pinWrites, previewWrites } from '../traffic/services.ts';
 import { wire, wireRouters } from '../traffic/wiring.ts';
+import { besideNames } from '../workloads/beside.ts';
+import { revisionDigest } from '../workloads/canonical.ts';
 import { readHold } from '../workloads/hold.ts';
-import type { Workload, WorkloadKind } from '../workloads/workload.ts';
-import { enter } from './lifecycle.ts';
+import { readRecord } from '../workloads/record.ts';
+import { imagesOf, type Workload, type WorkloadKind } from '../workloads/workload.ts';
+import { enter, releaseId, stopIfDue } from './lifecycle.ts';
 import { graceMs } from './move.ts';
-import { observeFleet, timeOf, type Bound, type Memory } from './situation.ts';
-import { freshRouting } from './terms.ts';
-import { abort } from './verbs.ts';
+import { isGhost, observeFleet, timeOf, type Bound, type Memory } from './situation.ts';
+import { freshRouting, markedRouting } from './terms.ts';
 
 /**
- * Stands in for a Rollout that is gone, so that the ordinary planner cleans up after it. Its status is kept in memory:
- * losing it only restarts a grace period.
+ * Stands in for a Rollout that is gone, so that the ordinary planner keeps the workload safe and cleans up after it.
+ * Its status is kept in memory: losing it only restarts a grace period.
  */
 export function ghostOf(workload: Workload, kind: WorkloadKind): Rollout {
   const { apiVersion, metadata } = workload;
-  const hold = readHold(workload, kind);
   return {
     ...ROLLOUT,
     metadata: {
-      name: hold?.rollout ?? '',
+      name: readHold(workload, kind)?.rollout ?? readRecord(workload)?.routing?.rollout ?? '',
       namespace: metadata.namespace,
       deletionTimestamp: metadata.creationTimestamp ?? 'gone',
     },
     spec: {
       workloadRef: { apiVersion, kind: workload.kind, name: metadata.name },
-      strategy: { canary: { steps: [], trafficRoutings: hold?.claim?.routings } },
+      strategy: { canary: { steps: [] } },
     },
   };
 }
 
-/** The memory of a release that has no status yet. It may already have pods and routes. */
-export function firstMemory(bound: Bound, release: Release): Memory {
-  const { rollout, hold } = bound;
-  const fresh = freshRouting(bound);
-  const { revisions, latest } = observeFleet(bound, release);
-  const canary = revisions.find(({ label, requested }) => label !== release.stableRevision && requested > 0)?.label;
-  if (hold?.claim) {
+/**
+ * The memory of a release that has no status yet. It may already have pods and routes, but never has an approval.
+ * `inherited` is the routing of a release whose workload was deleted and has been created again.
+ */
+export function firstMemory(bound: Bound, begun: Release, inherited?: RoutingState): Memory {
+  const { rollout, hold, record } = bound;
+  const release = withWithdrawn(bound, { ...begun, style: record?.style ?? begun.style });
+  if (inherited) return { release, routing: { ...inherited, changing: true }, checks: [] };
+  if (hold?.claim || record?.stable.label || isGhost(rollout)) {
+    const marked = markedRouting(bound) ?? freshRouting(bound);
     // A pin that is in force stays, or the candidate's pods would get ordinary requests until it was made again.
-    const pinned = fresh && isPinnedTo({ ...bound, state: fresh }, release.stableRevision);
-    const pin = pinned ? release.stableRevision : undefined;
-    const routing = fresh && { ...fresh, pin, canary: canary ?? latest, changing: true };
-    // Nobody approved anything, so losing the Rollout must not ship the candidate.
-    const lost = rollout.metadata.uid === undefined;
-    return { release: lost ? abort(release, 'its Rollout was removed by force') : release, routing, checks: [] };
+    return {
+      release,
+      routing: marked && { ...marked, ...livePins({ ...bound, state: marked }), changing: true },
+      checks: [],
+    };
   }
+  const fresh = freshRouting(bound);
+  const { revisions } = observeFleet(bound, release);
+  const canary = revisions.find(({ label, requested }) => label !== release.stableRevision && requested > 0)?.label;
   const { currentStepIndex: step = 0, currentStepState: state } = rollout.status?.canaryStatus ?? {};
   const fromKruise =
     rollout.status?.phase === 'Progressing' && !rollout.status.release && release.style === 'Partition';
@@ -59,18 +69,29 @@ export function firstMemory(bound: Bound, release: Release): Memory {
   return { release: enter(release, 'Stepping', step), routing, checks: [] };
 }
 
+/** The stable template may be there only because Sluice put it there. The release is then of the one that it took away. */
+function withWithdrawn(bound: Bound, release: Release): Release {
+  const { workload, record } = bound;
+  if (!record?.withdrawn || release.revision !== release.from) return release;
+  const revision = revisionDigest(workload, record.withdrawn);
+  const candidate = { revision, id: releaseId({ ...bound, revision }), images: imagesOf(record.withdrawn) };
+  return stopIfDue(bound, { ...release, ...candidate, goesBack: undefined, skipsSteps: undefined, wroteBack: true });
+}
+
 /** The last release ended as it lifted its pin, and the routers may not have caught up with that yet. */
 function settling({ rollout, nowMs }: Bound, routing: RoutingState): RoutingState {
   const settlesAtMs = Date.parse(rollout.status?.release?.endedAt ?? '') + graceMs(routing);
   return settlesAtMs > nowMs ? { ...routing, settlesAt: timeOf(settlesAtMs) } : routing;
 }
 
-/** Pods that an orphaning delete left behind still serve, so the route goes first here too. */
-export function unwire(
-  rollout: Rollout,
-  cluster: Cluster,
-  nowMs: number,
-): { routing?: RoutingState; writes: Write[]; wakeAtMs?: number } {
+interface Unwiring {
+  routing?: RoutingState;
+  writes: Write[];
+  wakeAtMs?: number;
+}
+
+/** What becomes of a release's routes and Services once its workload has gone. `mayReturn` says that it is still missing. */
+export function unwire(rollout: Rollout, cluster: Cluster, nowMs: number, mayReturn: boolean): Unwiring {
   const { release, routing: stored } = rollout.status ?? {};
   if (!release) return { writes: [] };
   const { apiVersion, kind, name } = rollout.spec.workloadRef;
@@ -85,13 +106,40 @@ export function unwire(
     .map(remove);
   if (!stored) return { writes: extras };
   const scene = { cluster, rollout, workload, state: stored };
+  // Pods that an orphaning delete has left still serve, and lifting the pin would give the candidate's their share.
+  const isPinDead = stored.pin !== undefined && emptyService(scene) !== undefined;
+  if (mayReturn && stored.pin && !isPinDead) return keepWired(scene);
+  const unpinned = { ...scene, state: { ...stored, pin: undefined, route: undefined } };
+  const pins = [
+    ...(isPinDead ? orphanedBesides(cluster, workload) : []),
+    ...linksOf(unpinned).flatMap(pinWrites),
+    ...previewWrites(unpinned, undefined),
+  ];
   const withdrawals = wireRouters(scene, undefined).writes;
   if (stored.route || withdrawals.length > 0) {
-    return { routing: { ...stored, route: undefined, changing: true }, writes: withdrawals };
+    return { routing: { ...stored, route: undefined, changing: true }, writes: [...pins, ...withdrawals] };
   }
   const settlesAt = stored.changing ? timeOf(nowMs + graceMs(stored)) : stored.settlesAt;
   const routing = { ...stored, changing: undefined, settlesAt };
-  if (Date.parse(settlesAt ?? '') > nowMs) return { routing, writes: [], wakeAtMs: Date.parse(settlesAt ?? '') };
-  const writes = [...extras, ...wire({ ...scene, state: { ...routing, pin: undefined, canary: undefined } }).writes];
+  if (Date.parse(settlesAt ?? '') > nowMs) return { routing, writes: pins, wakeAtMs: Date.parse(settlesAt ?? '') };
+  const rest = wire({ ...scene, state: { ...routing, pin: undefined, canary: undefined } }).writes;
+  const writes = [...extras, ...rest, ...previewWrites(unpinned, undefined)];
   return { routing: writes.length > 0 ? routing : undefined, writes };
+}
+
+/** No garbage collector takes these, and once the pin has gone their pods would get every request. */
+function orphanedBesides(cluster: Cluster, workload: KubeObject): Write[] {
+  return besideNames(workload).flatMap((name) => {
+    const beside = workload.kind === 'Deployment' ? cluster.get(DEPLOYMENT, name) : undefined;
+    const isOrphan = beside && isGeneratedFor(workload, beside) && !beside.metadata.ownerReferences?.length;
+    return isOrphan && !beside.metadata.deletionTimestamp ? remove(beside) : [];
+  });
+}
+
+/** Everything stays, but for a route to a candidate that no longer answers. */
+function keepWired(scene: Scene): Unwiring {
+  const { cluster, state } = scene;
+  const answers = linksOf(scene).every(({ canaryService }) => readyEndpoints(cluster, canaryService).size > 0);
+  if (state.route && answers) return { routing: state, writes: [] };
+  return { routing: { ...state, route: undefined, changing: true }, writes: wireRouters(scene, undefined).writes };
 }

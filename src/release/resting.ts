@@ -1,32 +1,35 @@
 /** The plan for a Rollout that has no release to run. */
-import { update, withMetadata } from '../api/cluster.ts';
-import { BYPASS, WORKLOAD_TYPE } from '../api/keys.ts';
+import { update, type Write } from '../api/cluster.ts';
+import { BYPASS } from '../api/keys.ts';
 import { describeProblem } from '../api/problems.ts';
 import { isActive, openRelease, stepsOf } from '../api/rollout.ts';
-import type { Release } from '../api/status.ts';
+import { HISTORY_LENGTH, type Release, type RoutingState } from '../api/status.ts';
 import { rolloutProblems } from '../api/validation.ts';
-import { obstacleTo, wireRouters } from '../traffic/wiring.ts';
-import { withoutHold } from '../workloads/hold.ts';
+import { storedVerdicts, withProven, type Verdicts } from '../api/verdicts.ts';
+import type { Scene } from '../traffic/router.ts';
+import { hasWidenedService, previewWrites, unselected } from '../traffic/services.ts';
+import { obstacleTo, wire } from '../traffic/wiring.ts';
+import { revisionDigest } from '../workloads/canonical.ts';
+import { holdWrites, isShut, labelled, newHold, unlabelled, withoutHold } from '../workloads/hold.ts';
+import type { Fleet } from '../workloads/workload.ts';
 import { removeJobs } from './checks.ts';
 import type { Draft } from './draft.ts';
-import { rollingProgress } from './ending.ts';
-import { close, releaseId, withSummary } from './lifecycle.ts';
+import { cleanUpWrites, rollingProgress } from './ending.ts';
+import { abandon, releaseId, withSummary } from './lifecycle.ts';
 import { unwire } from './recovery.ts';
 import { describeRest, stepStatus, summarise } from './report.ts';
-import { earliest, observeFleet, sideOf, timeOf, type Bound, type Snapshot } from './situation.ts';
-import { freshRouting } from './terms.ts';
+import { earliest, observeFleet, podLabelsOf, sideOf, timeOf, type Bound, type Snapshot } from './situation.ts';
+import { freshRouting, markedRouting } from './terms.ts';
 
 export function resting(bound: Bound): Draft {
   const { rollout, workload, kind, hold, revision, now } = bound;
-  const { release, history, checks, canaryStatus: before } = rollout.status ?? {};
+  const { release, history, checks, canaryStatus: before, observedGeneration } = rollout.status ?? {};
   const unsupported = kind.unsupported(withoutHold(workload, hold));
   const binds = isActive(rollout) && !unsupported;
-  // A workload that is still held needs the webhook, to get its own strategy back.
-  const label = binds || hold ? workload.kind.toLowerCase() : undefined;
-  const labelling = update(workload, withMetadata(workload, { labels: { [WORKLOAD_TYPE]: label } }));
   const fleet = observeFleet(bound);
-  const state = binds ? freshRouting(bound) : undefined;
-  const problem = binds ? restingProblem(bound, state && obstacleTo({ ...bound, state })) : undefined;
+  const state = markedRouting(bound) ?? routingToMind(bound, binds);
+  const scene = state && { ...bound, state, pods: podLabelsOf(bound, fleet, false) };
+  const problem = binds ? restingProblem(bound, scene && (obstacleTo(scene) ?? unselected(scene))) : undefined;
   const stalled =
     unsupported && isActive(rollout)
       ? `${workload.kind} ${workload.metadata.name} cannot be staged: ${unsupported}`
@@ -38,7 +41,8 @@ export function resting(bound: Bound): Draft {
   const candidate = sideOf(fleet.revisions.filter((r) => r.label === fleet.latest));
   const latest = fleet.revisions.some((r) => r.label === fleet.latest) ? fleet.latest : undefined;
   // The user's own partition may keep the template from every pod.
-  const runs = latest && (candidate.pods.length > 0 || fleet.replicas === 0) && !rollingProgress(fleet, workload);
+  const runs =
+    Boolean(latest) && (candidate.pods.length > 0 || fleet.replicas === 0) && !rollingProgress(fleet, workload);
   const stableRevision = runs ? latest : before?.stableRevision;
   const position = {
     step: stepsOf(rollout).length,
@@ -48,7 +52,10 @@ export function resting(bound: Bound): Draft {
     latest,
     candidate,
   };
-  const unstaged = binds && !hold && rollout.status?.phase === 'Healthy' && before?.canaryRevision !== revision;
+  // After an edit of the Rollout, the last status may have been about another workload.
+  const wasWatching = rollout.status?.phase === 'Healthy' && observedGeneration === rollout.metadata.generation;
+  const unstaged = binds && !hold && wasWatching && before?.canaryRevision !== revision;
+  const verdicts = restingVerdicts(bound, fleet, runs);
   return {
     status: {
       ...summarise(rollout, { phase, message, stalled: stalled && 'Blocked', release }, now),
@@ -57,12 +64,8 @@ export function resting(bound: Bound): Draft {
       history,
       checks,
     },
-    writes: [
-      // Once a Rollout has been removed by force, only the label brings another pass.
-      ...(binds ? [labelling, fleet.tidy(true)] : [[...fleet.tidy(true), ...labelling]]),
-      removeJobs(bound),
-      state ? wireRouters({ ...bound, state }, undefined).writes : [],
-    ],
+    verdicts,
+    writes: [...restingWrites({ ...bound, verdicts }, fleet, scene, binds), removeJobs(bound)],
     wakeAtMs: earliest(...candidate.pods.map((pod) => pod.availableAtMs)),
     news:
       unstaged && fleet.replicas > 0
@@ -71,27 +74,69 @@ export function resting(bound: Bound): Draft {
   };
 }
 
-function restingProblem(
-  { rollout, workload, revision, refusal }: Bound,
-  obstacle: string | undefined,
-): string | undefined {
+/** A Rollout that binds nothing leaves its routes alone, once their selectors are the user's again. */
+function routingToMind(bound: Bound, binds: boolean): RoutingState | undefined {
+  const state = freshRouting(bound);
+  return state && (binds || hasWidenedService({ ...bound, state })) ? state : undefined;
+}
+
+/** A template that runs in full is stable. So were those that Kubernetes released before Sluice knew the workload. */
+function restingVerdicts(
+  { rollout, workload, hold, verdicts, revision }: Bound,
+  fleet: Fleet,
+  runs: boolean,
+): Verdicts {
+  const history = rollout.status?.history ?? [];
+  const isFirstSight = !storedVerdicts(rollout) && !hold && history.length < HISTORY_LENGTH;
+  // A revision that is younger than the one that runs was backed out of.
+  const runningSince = fleet.revisions.find(({ label }) => label === fleet.latest)?.createdAt ?? '';
+  const earlier = (isFirstSight ? fleet.revisions : [])
+    .filter(({ createdAt = '' }) => createdAt <= runningSince)
+    .flatMap(({ template }) => (template ? [revisionDigest(workload, template)] : []))
+    .filter((each) => each !== revision && !history.some((entry) => entry.revision === each));
+  const known = { ...verdicts, proven: [...new Set([...verdicts.proven, ...earlier.reverse()])] };
+  const hasEverRun = fleet.replicas > 0 || known.proven.length > 0;
+  return runs && hasEverRun ? withProven(known, revision) : known;
+}
+
+function restingWrites(bound: Bound, fleet: Fleet, scene: Scene | undefined, binds: boolean): Write[][] {
+  const { workload, hold, record } = bound;
+  // A workload that still has marks needs the webhook, to keep them and to get its own strategy back.
+  const labelling = update(workload, binds || hold || record ? labelled(workload) : unlabelled(workload));
+  // A restore or a removal by force can leave pins and generated objects with no release to explain them.
+  const unwiring = scene ? [...wire(scene).writes, ...previewWrites(scene, undefined)].map((write) => [write]) : [];
+  // The record says what to unwire, and once a Rollout has gone only the marks bring another pass. So they go last.
+  if (record && unwiring.length > 0) return unwiring;
+  const cleaning = cleanUpWrites(bound, fleet, scene?.state);
+  if (!binds || (record && cleaning)) return [...unwiring, cleaning ?? labelling];
+  return [...unwiring, cleaning ?? [], labelling.length > 0 ? labelling : holdAgain(bound)];
+}
+
+/** Disabling or cleaning up leaves an aborted template behind fields that anyone may lift. They become Sluice's again. */
+function holdAgain({ rollout, workload, kind, hold, verdicts, revision }: Bound): Write[] {
+  const isBypassed = workload.metadata.annotations?.[BYPASS] !== undefined;
+  if (hold || isBypassed || !verdicts.failed.includes(revision) || !isShut(workload, kind)) return [];
+  const fresh = newHold(workload, kind, rollout.metadata.name);
+  const defaults = Object.fromEntries(Object.keys(kind.heldFields).map((path) => [path, null]));
+  return holdWrites(workload, undefined, { ...fresh, own: { ...fresh.own, ...defaults } });
+}
+
+function restingProblem({ rollout, workload, refusal }: Bound, obstacle: string | undefined): string | undefined {
   const [problem] = rolloutProblems(rollout);
   if (problem) return describeProblem(problem);
-  const last = rollout.status?.release;
-  if (last?.outcome === 'Aborted' && last.revision === revision && workload.spec.paused) {
-    return `${workload.kind} ${workload.metadata.name} is paused on an aborted template, which a resume would ship unstaged; put the stable template back`;
-  }
   if (workload.metadata.annotations?.[BYPASS] === undefined) return obstacle ?? refusal;
   return `changes to ${workload.kind} ${workload.metadata.name} are not held; remove its annotation ${BYPASS}`;
 }
 
-/** The workload is missing, or cannot be read. */
-export function unbound({ rollout, cluster }: Snapshot, nowMs: number, message: string): Draft {
+/** The workload is missing or cannot be read, or with `replaced` is a new one that the release does not concern. */
+export function unbound({ rollout, cluster }: Snapshot, nowMs: number, message: string, replaced = false): Draft {
   const now = timeOf(nowMs);
   const open = openRelease(rollout);
-  const { routing, writes, wakeAtMs } = open ? unwire(rollout, cluster, nowMs) : { writes: [] };
+  const { routing, writes, wakeAtMs } = open
+    ? unwire(rollout, cluster, nowMs, isActive(rollout) && !replaced)
+    : { writes: [] };
   const undoing = routing !== undefined || writes.length > 0;
-  const ended: Release | undefined = open && close({ ...open, reason: 'the workload was deleted' }, 'Abandoned', now);
+  const ended: Release | undefined = open && abandon(open, now);
   const release = (undoing ? open : ended) ?? rollout.status?.release;
   const history = release && withSummary(rollout.status?.history ?? [], release);
   const phase = rollout.metadata.deletionTimestamp ? 'Terminating' : rollout.spec.disabled ? 'Disabled' : 'Initial';

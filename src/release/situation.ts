@@ -5,11 +5,16 @@ import type { Cluster } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
 import { PAUSED_BY_SPEC, type Rollout } from '../api/rollout.ts';
 import type { Release, RoutingState } from '../api/status.ts';
+import type { Verdicts } from '../api/verdicts.ts';
+import type { StringMap } from '../kube/objects.ts';
+import type { PodLabels } from '../traffic/router.ts';
+import { revisionDigest } from '../workloads/canonical.ts';
 import { withoutHold, type Hold } from '../workloads/hold.ts';
 import { countAvailable, countReady, type Pod } from '../workloads/pods.ts';
+import type { ReleaseRecord } from '../workloads/record.ts';
 import { sum } from '../workloads/sizing.ts';
 import { SIGHTED_FIELDS, templateDigest } from '../workloads/workload.ts';
-import type { Fleet, Revision, Workload, WorkloadKind } from '../workloads/workload.ts';
+import type { Fleet, PodTemplate, Revision, Workload, WorkloadKind } from '../workloads/workload.ts';
 
 export interface Snapshot {
   rollout: Rollout;
@@ -27,6 +32,8 @@ export interface Bound extends Snapshot {
   kind: WorkloadKind;
   workload: Workload;
   hold: Hold | undefined;
+  record: ReleaseRecord | undefined;
+  verdicts: Verdicts;
   /** The digest of the workload's template. */
   revision: string;
 }
@@ -51,6 +58,9 @@ export interface Situation extends Bound, Memory {
   /** Whether the workload's template is the stable one. */
   reverted: boolean;
   inPlace: boolean;
+  /** From Kubernetes' history, or else from the record. */
+  stableTemplate: PodTemplate | undefined;
+  pods: PodLabels;
   stable: Side;
   candidate: Side;
   /** Leftovers of earlier candidates. */
@@ -72,8 +82,47 @@ export function isFrozen({ rollout, release }: Situation): boolean {
   return Boolean(rollout.spec.strategy.paused) && !release.goesBack;
 }
 
-export function observeFleet({ kind, workload, hold, cluster, nowMs }: Bound, release?: Release): Fleet {
-  return kind.observe({ workload: withoutHold(workload, hold), cluster, nowMs, release });
+/** The stand-in for a Rollout that does not exist. */
+export function isGhost(rollout: Rollout): boolean {
+  return rollout.metadata.uid === undefined;
+}
+
+/** A backup brings the workload back before its Rollout, whose absence then means nothing. */
+export function awaitsRollout({ rollout, record }: Bound): boolean {
+  return isGhost(rollout) && !rollout.spec.disabled && record?.restored === true;
+}
+
+export function observeFleet(bound: Bound, release?: Release): Fleet {
+  const { kind, workload, hold, cluster, nowMs } = bound;
+  const stableTemplate = release && recordedStable(bound, release);
+  return kind.observe({ workload: withoutHold(workload, hold), cluster, nowMs, release, stableTemplate });
+}
+
+function recordedStable({ workload, record }: Bound, { from }: Release): PodTemplate | undefined {
+  const template = record?.stable.template;
+  return template && revisionDigest(workload, template) === from ? template : undefined;
+}
+
+/** `awaited` is a template whose pods must be reachable although it may have none at the moment. */
+export function podLabelsOf(
+  { workload }: Bound,
+  { revisions }: Fleet,
+  releasing: boolean,
+  awaited?: PodTemplate,
+): PodLabels {
+  const labelsOf = (template: PodTemplate): StringMap => template.metadata?.labels ?? {};
+  const latest = labelsOf(workload.spec.template);
+  const running = revisions.filter(({ requested, pods }) => requested > 0 || pods.length > 0);
+  return {
+    latest,
+    kept: new Map(revisions.map(({ label, template }) => [label, template ? labelsOf(template) : latest])),
+    needed: [
+      latest,
+      ...[awaited, ...running.map(({ template }) => template)].flatMap((each) => (each ? [labelsOf(each)] : [])),
+    ],
+    common: workload.spec.selector?.matchLabels ?? {},
+    releasing,
+  };
 }
 
 export function situate(bound: Bound, memory: Memory): Situation {
@@ -88,7 +137,18 @@ export function situate(bound: Bound, memory: Memory): Situation {
   const candidate = fleet.revisions.filter(({ label }) => label === fleet.latest && label !== release.stableRevision);
   const others = fleet.revisions.filter((revision) => !stable.includes(revision) && !candidate.includes(revision));
   const sides = { stable: sideOf(stable), candidate: sideOf(candidate), others: sideOf(others) };
-  return { ...bound, ...memory, ...sides, fleet, reverted, inPlace: release.style === 'Partition' };
+  const stableTemplate = template ?? recordedStable(bound, release);
+  const pods = podLabelsOf(bound, fleet, true, bound.hold && stableTemplate);
+  return {
+    ...bound,
+    ...memory,
+    ...sides,
+    fleet,
+    reverted,
+    stableTemplate,
+    pods,
+    inPlace: release.style === 'Partition',
+  };
 }
 
 /** The same moment with another memory. The pods are read again only if the release would see them differently. */

@@ -1,21 +1,32 @@
 /** Runs a release through as many stages as it can pass without waiting. */
-import { abortsOnFailure, isActive, isAdvancing } from '../api/rollout.ts';
-import type { Stage, Summary } from '../api/status.ts';
+import type { Write } from '../api/cluster.ts';
+import { abortsOnFailure, isAborted, isActive, isAdvancing } from '../api/rollout.ts';
+import type { Release, Stage, Summary } from '../api/status.ts';
+import { forgiven, withFailed, withProven, type Verdicts } from '../api/verdicts.ts';
 import { abortTo, leaveInOrder, revert, stayAborted } from './backward.ts';
+import { batchWrites } from './batches.ts';
 import { deadlineMs, failsAtMs, nextTrouble } from './deadline.ts';
-import { finish } from './ending.ts';
-import { promote, reinstate, start, step } from './forward.ts';
-import { follow, withSummary } from './lifecycle.ts';
-import { earliest, resituate, situate, type Bound, type Memory, type Situation, type Wait } from './situation.ts';
+import { promote, reinstate, roll, start, step } from './forward.ts';
+import { abort, follow, withSummary } from './lifecycle.ts';
+import {
+  awaitsRollout,
+  earliest,
+  resituate,
+  situate,
+  type Bound,
+  type Memory,
+  type Situation,
+  type Wait,
+} from './situation.ts';
 import { withCurrentTerms } from './terms.ts';
 import { proceed, type Turn } from './turn.ts';
-import { abort, obey } from './verbs.ts';
+import { obey } from './verbs.ts';
 
 const STAGES: Record<Exclude<Stage, 'Ended'>, (situation: Situation) => Turn> = {
-  Starting: (situation) => start(withCurrentTerms(situation)),
+  Starting: (situation) => (awaitsTemplate(situation) ? reinstate(situation) : start(withCurrentTerms(situation))),
   Stepping: (situation) => step(withCurrentTerms(situation)),
   Promoting: promote,
-  Rolling: (situation) => finish(situation, 'Succeeded'),
+  Rolling: roll,
   Reverting: revert,
   Aborting: abortTo,
   Aborted: stayAborted,
@@ -28,31 +39,51 @@ export interface Run {
   turn: Turn;
   situation: Situation;
   history: Summary[];
+  verdicts: Verdicts;
+  /** For the pods of every step that this pass has been at. */
+  labels: Write[];
 }
 
 export function run(bound: Bound, stored: Memory): Run {
+  const obeyed = obey(bound, stored.release);
+  const retried = isAborted(stored.release.stage) && obeyed.stage === 'Starting';
+  let verdicts = judged(retried ? forgiven(bound.verdicts, obeyed.revision) : bound.verdicts, obeyed);
   let history = bound.rollout.status?.history ?? [];
-  let situation = situate(bound, { ...stored, release: obey(bound, stored.release) });
-  const { stage: asked, wroteBack, reason: why = '' } = situation.release;
-  if (asked === 'Starting' && wroteBack && situation.reverted && isActive(bound.rollout)) {
-    return { turn: timed(situation, reinstate(situation, situation.release)), situation, history };
-  }
-  if (asked !== 'Ended') {
+  let situation = situate({ ...bound, verdicts }, { ...stored, release: obeyed });
+  const { stage: asked, reason: why = '' } = obeyed;
+  if (asked !== 'Ended' && !awaitsTemplate(situation)) {
     const { release: next, ended } = follow(situation, history);
     // An abort that arrives together with a new template may have been meant for it.
     const release = ended && asked === 'Aborting' && stored.release.stage !== asked ? abort(next, why) : next;
     history = ended ? withSummary(history, ended) : history;
     situation = resituate(situation, { release, routing: stored.routing, checks: ended ? [] : stored.checks });
   }
+  const labels: Write[] = [];
   for (let count = 0; count < MOST_TURNS; count++) {
     const { stage } = situation.release;
     const turn =
       stage === 'Ended' ? proceed(situation, { routing: undefined }) : timed(situation, STAGES[stage](situation));
     history = withSummary(history, turn.release);
-    if (turn.wait || stage === 'Ended') return { turn, situation, history };
+    verdicts = judged(verdicts, turn.release);
+    if (stage === 'Stepping') labels.push(...batchWrites(situation, labels));
+    if (turn.wait || stage === 'Ended') return { turn, situation, history, verdicts, labels };
     situation = resituate(situation, turn);
   }
   throw new Error(`the release does not come to rest in stage ${situation.release.stage}`);
+}
+
+/** After a retry or a restore, the stable template may be there only because Sluice put it there. */
+function awaitsTemplate(situation: Situation): boolean {
+  const { release, reverted, rollout } = situation;
+  const mayGoOn = isActive(rollout) || awaitsRollout(situation);
+  return release.stage === 'Starting' && release.wroteBack === true && reverted && mayGoOn;
+}
+
+/** The verdicts with what a release shows of its two templates. */
+function judged(verdicts: Verdicts, { stage, outcome, revision, from }: Release): Verdicts {
+  if (outcome === 'Succeeded') return withProven(verdicts, revision);
+  const known = from && stage !== 'Ended' ? withProven(verdicts, from) : verdicts;
+  return isAborted(stage) && revision !== from ? withFailed(known, revision) : known;
 }
 
 /** Keeps the deadline's clock, and turns a wait that has lasted too long into an abort or a stall. */
@@ -82,7 +113,7 @@ function timed(situation: Situation, turn: Turn): Turn {
         ? 'Blocked'
         : turn.stalled;
   const message = overdue || unproven ? `no progress for ${seconds} s: ${cause}` : wait.message;
-  const times = [turn.wakeAtMs, limitMs, Date.parse(turn.routing?.settlesAt ?? '')];
+  const times = [turn.wakeAtMs, limitMs, situation.fleet.changesAtMs, Date.parse(turn.routing?.settlesAt ?? '')];
   const pods = [situation.stable, candidate].flatMap((side) => side.pods.map((pod) => pod.availableAtMs));
   const coming = [...times, ...pods, wait.untilMs].filter((time) => time !== undefined && time > nowMs);
   const wakeAtMs = wait.on === 'timer' && (wait.untilMs ?? Infinity) <= nowMs ? nowMs : earliest(...coming);

@@ -53,9 +53,17 @@ export function letGo(situation: Situation, hold: Hold, keep?: Fields): Write[] 
   return holdWrites(situation.workload, hold, lifted(hold, keep));
 }
 
-function changeWrites({ workload, release, routing }: Situation, hold: Hold, { fields, writes }: Change): Write[] {
+function changeWrites(
+  { rollout, workload, release, routing }: Situation,
+  hold: Hold,
+  { fields, writes }: Change,
+): Write[] {
   const claim = { stable: release.stableRevision, routings: routing?.targets ?? [] };
-  const holding = holdWrites(workload, hold, { ...withFields(workload, hold, fields), claim });
+  const holding = holdWrites(workload, hold, {
+    ...withFields(workload, hold, fields),
+    rollout: rollout.metadata.name,
+    claim,
+  });
   // Acting on an older spec, Kubernetes would undo the writes or take them much further.
   return holding.length > 0 ? holding : isObserved(workload) && same(fields, hold.set) ? writes : [];
 }

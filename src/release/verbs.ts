@@ -2,18 +2,21 @@
 import { requestsOf, verbKey, type Request } from '../api/requests.ts';
 import { hasStepsAhead, isAbortable, isAborted, stepsOf, type Rollout } from '../api/rollout.ts';
 import { HISTORY_LENGTH, type Decision, type Release } from '../api/status.ts';
-import { close, enter } from './lifecycle.ts';
+import { abort, close, enter } from './lifecycle.ts';
 import type { Bound } from './situation.ts';
 
 const MOST_DECISIONS = 60;
 
 export function obey({ rollout, now }: Bound, release: Release): Release {
-  const requests = requestsOf(rollout).filter(({ number }) => number > (rollout.status?.handledRequest ?? 0));
-  const obeyed = requests.reduce((current, request) => {
+  const obeyed = newRequests(rollout).reduce((current, request) => {
     const next = apply(current, request, now);
     return next ? noted(next, { verb: request.verb, step: current.step, by: request.by, at: request.at }) : current;
   }, release);
   return obeyed.turn === release.turn ? obeyStatus(rollout, obeyed, now) : obeyed;
+}
+
+export function newRequests(rollout: Rollout): Request[] {
+  return requestsOf(rollout).filter(({ number }) => number > (rollout.status?.handledRequest ?? 0));
 }
 
 export function lastRequest(rollout: Rollout): number | undefined {
@@ -43,10 +46,6 @@ function apply(release: Release, { verb, turn = -1, by }: Request, now: string):
   }
 }
 
-export function abort(release: Release, reason: string): Release {
-  return { ...enter(release, 'Aborting'), reason, skipsSteps: undefined };
-}
-
 function restart(release: Release, now: string): Release {
   const next = enter({ ...release, waived: true }, 'Starting', 1);
   const fresh = {
@@ -54,6 +53,7 @@ function restart(release: Release, now: string): Release {
     endedAt: undefined,
     reason: undefined,
     measurableAt: undefined,
+    checksLate: undefined,
     decisions: undefined,
   };
   return { ...next, ...fresh, skipsSteps: release.goesBack, startedAt: now, attemptTurn: next.turn };
@@ -73,11 +73,16 @@ function obeyStatus(rollout: Rollout, release: Release, now: string): Release {
   return approved ? noted({ ...release, approvedAt: now }, { ...decision, verb: 'approve' }) : release;
 }
 
-/** An approval that names its release and step, as Git keeps it. It lapses when that release ends or is retried. */
+/**
+ * An approval that names its release and step, as Git keeps it. It lapses when that release ends or is retried, and when
+ * the webhook drops its request because the step has changed.
+ */
 export function withStandingApproval({ rollout, now }: Bound, release: Release): Release {
   const subject = `${release.id}/${release.step}`;
   if (release.approvedAt || rollout.metadata.annotations?.[verbKey('approve')] !== subject) return release;
-  const { by = 'unknown', at = '' } = requestsOf(rollout).findLast((request) => request.subject === subject) ?? {};
+  const request = requestsOf(rollout).findLast((each) => each.subject === subject);
+  if (!request) return release;
+  const { by, at } = request;
   // One that is older than a full history may have served a release that is forgotten.
   const spent = rollout.status?.history?.some(
     ({ id, endedAt = '' }, index) => (id === release.id || index === HISTORY_LENGTH - 1) && endedAt >= at,
@@ -85,7 +90,7 @@ export function withStandingApproval({ rollout, now }: Bound, release: Release):
   const retried = release.decisions?.some((decision) => decision.verb === 'retry' && decision.at >= at);
   return spent || retried
     ? release
-    : noted({ ...release, approvedAt: now }, { verb: 'approve', step: release.step, by, at: at || now });
+    : noted({ ...release, approvedAt: now }, { verb: 'approve', step: release.step, by, at });
 }
 
 function noted(release: Release, decision: Decision): Release {

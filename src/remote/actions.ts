@@ -5,6 +5,7 @@ import { ROLLOUT } from '../api/keys.ts';
 import { verbKey, type ReleaseVerb } from '../api/requests.ts';
 import { openRelease, type Rollout } from '../api/rollout.ts';
 import { HISTORY_LENGTH } from '../api/status.ts';
+import { isProven, verdictsOf } from '../api/verdicts.ts';
 import type { Client } from '../kube/client.ts';
 import { isStatus } from '../kube/errors.ts';
 import type { KubeObject, ObjectRef } from '../kube/objects.ts';
@@ -78,7 +79,11 @@ export async function undo(target: Target, number?: number): Promise<string> {
     withValue(current, 'spec.template', revision.template),
   );
   const images = containersOf(revision.template).map(({ image }) => image);
-  return `${workload.kind} ${workload.metadata.name} is going back to revision ${revision.number} (${images.join(', ')})`;
+  const going = `${workload.kind} ${workload.metadata.name} is going back to revision ${revision.number} (${images.join(', ')})`;
+  const verdicts = verdictsOf(rollout);
+  if (verdicts.failed.includes(revision.digest ?? '')) return `${going}; it was aborted, so it waits for sluice retry`;
+  const skipsSteps = revision.role === 'stable' || isProven(verdicts, revision.digest ?? '');
+  return skipsSteps ? going : `${going}; it was never stable, so it takes the steps`;
 }
 
 export function revisionToRestore(inspection: Inspection, number?: number): Numbered {

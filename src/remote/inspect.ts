@@ -49,20 +49,20 @@ export function findRollout(cluster: Cluster, name: string): Rollout {
   return rollout;
 }
 
-export function inspect(cluster: Cluster, name: string): Inspection {
+export function inspect(cluster: Cluster, name: string, nowMs = Date.now()): Inspection {
   const rollout = findRollout(cluster, name);
-  const inspection = inspectWorkload(cluster, rollout);
+  const inspection = inspectWorkload(cluster, rollout, nowMs);
   if (!inspection) throw missingWorkload(rollout);
   return inspection;
 }
 
-export function inspectWorkload(cluster: Cluster, rollout: Rollout): Inspection | undefined {
+export function inspectWorkload(cluster: Cluster, rollout: Rollout, nowMs = Date.now()): Inspection | undefined {
   const kind = kindOf(rollout.spec.workloadRef);
   const stored = kind && cluster.get<Workload>(kind, rollout.spec.workloadRef.name);
   if (!kind || !stored) return undefined;
   const hold = readHold(stored, kind);
   const workload = withoutHold(stored, hold);
-  const sight = { workload, cluster, nowMs: Date.now(), release: openRelease(rollout) };
+  const sight = { workload, cluster, nowMs, release: openRelease(rollout) };
   const fleet = kind.observe(sight);
   const stable = sight.release?.stableRevision ?? rollout.status?.canaryStatus?.stableRevision ?? fleet.latest;
   const isDeployment = workload.kind === 'Deployment';

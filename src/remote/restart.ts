@@ -16,28 +16,14 @@ export async function* restart(
   name: string,
   maxUnavailable?: IntOrPercent,
 ): AsyncGenerator<{ line: string; done?: boolean }> {
-  const uidOf = (pod: Pod): string | undefined => pod.object.metadata.uid;
   const evicted = new Set<string | undefined>();
   let original: Set<string | undefined> | undefined;
   for await (const inspection of follow(scope, (reader) => inspect(reader, name))) {
-    const { rollout, held, fleet } = inspection;
-    const release = openRelease(rollout);
-    if (release ? release.stage !== 'Aborted' : held) {
-      throw new Error('a release is running, and is moving the pods itself; finish or undo it, and restart then');
-    }
-    if (release && !fleet.restorable) {
-      throw new Error('new pods would have the aborted template; run sluice undo, and restart then');
-    }
-    const allowed = allowedUnavailable(inspection, maxUnavailable);
-    // The watch may still show a pod that was evicted.
-    const pods = inspection.pods.filter((pod) => !evicted.has(uidOf(pod)));
-    const marked = (original ??= new Set(pods.map(uidOf)));
-    const old = pods.filter((pod) => marked.has(uidOf(pod)));
-    const missing = fleet.replicas - countAvailable(pods);
-    if (old.length === 0 && missing <= 0) return yield { line: `pods restarted: ${marked.size}`, done: true };
-    const next = old.find((pod) => !pod.available) ?? (missing < allowed ? old.at(-1) : undefined);
-    if (!next) {
-      yield { line: `waiting for ${podProblem(pods) ?? 'a new pod'}` };
+    original ??= new Set(inspection.pods.map(uidOf));
+    const next = nextEviction(inspection, { original, evicted }, maxUnavailable);
+    if (next === 'done') return yield { line: `pods restarted: ${original.size}`, done: true };
+    if ('waitingFor' in next) {
+      yield { line: `waiting for ${next.waitingFor}` };
       continue;
     }
     try {
@@ -49,6 +35,34 @@ export async function* restart(
       yield { line: `waiting to evict ${next.name}: ${messageOf(error)}` };
     }
   }
+}
+
+/** `original` and `evicted` hold the UIDs of pods. Throws if the restart must not go on. */
+export function nextEviction(
+  inspection: Inspection,
+  { original, evicted }: Record<'original' | 'evicted', Set<string | undefined>>,
+  maxUnavailable?: IntOrPercent,
+): Pod | { waitingFor: string } | 'done' {
+  const { rollout, held, fleet } = inspection;
+  const release = openRelease(rollout);
+  if (release ? release.stage !== 'Aborted' : held) {
+    throw new Error('a release is running, and is moving the pods itself; finish or undo it, and restart then');
+  }
+  if (release && !fleet.restorable) {
+    throw new Error('new pods would have the aborted template; run sluice undo, and restart then');
+  }
+  const allowed = allowedUnavailable(inspection, maxUnavailable);
+  // The watch may still show a pod that was evicted.
+  const pods = inspection.pods.filter((pod) => !evicted.has(uidOf(pod)));
+  const old = pods.filter((pod) => original.has(uidOf(pod)));
+  const missing = fleet.replicas - countAvailable(pods);
+  if (old.length === 0 && missing <= 0) return 'done';
+  const next = old.find((pod) => !pod.available) ?? (missing < allowed ? old.at(-1) : undefined);
+  return next ?? { waitingFor: podProblem(pods) ?? 'a new pod' };
+}
+
+function uidOf(pod: Pod): string | undefined {
+  return pod.object.metadata.uid;
 }
 
 function allowedUnavailable({ workload, fleet: { replicas } }: Inspection, given: IntOrPercent | undefined): number {

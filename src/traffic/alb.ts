@@ -4,10 +4,11 @@ import { digest, isObject, parseOrUndefined, same, valueAt, type JsonObject } fr
 import { AWS_ALB } from '../api/rollout.ts';
 import type { Match } from '../api/spec.ts';
 import type { Route } from '../api/status.ts';
+import type { Service } from './endpoints.ts';
 import { pathsOf, type IngressPath, type IngressSpec } from './ingress.ts';
 import { headerConditions, isUnder } from './matches.ts';
 import type { Link, Part, Router, Steering } from './router.ts';
-import { takesTurns, type Service } from './services.ts';
+import { takesTurns } from './services.ts';
 import { joinWeights, splitWeights, type Naming } from './weights.ts';
 
 interface TargetGroup {
@@ -40,6 +41,9 @@ export const alb: Router = (link) => {
     drainsFirst: true,
     rest: (original) => rest(link, original),
     steer: (original, route) => steer(link, original, route),
+    hasForgotten: (live) =>
+      !ownPaths(link, live).some(defersToAction) ||
+      !groupsOf(storedAction(live, service)).some(({ serviceName }) => serviceName === link.canaryService),
     backends: (original) =>
       groupsOf(storedAction(original, service)).flatMap(({ serviceName = '', weight }) =>
         weight === 0 ? [] : serviceName,

@@ -1,16 +1,17 @@
 /** A second, canary Ingress, whose annotations a Lua provider computes. */
 import { create, INGRESS, Obstacle, remove, required } from '../api/cluster.ts';
 import { SERVICE, update, type Write } from '../api/cluster.ts';
-import { generatedMetadata, inherited } from '../api/generated.ts';
-import { same, withEntries } from '../api/json.ts';
-import { OWNER } from '../api/keys.ts';
+import { generatedMetadata, generatedName, inherited } from '../api/generated.ts';
+import { absent, same, withEntries } from '../api/json.ts';
+import { OWN_ANNOTATIONS, OWNER } from '../api/keys.ts';
 import { AWS_ALB } from '../api/rollout.ts';
 import type { Routing } from '../api/spec.ts';
 import type { Route } from '../api/status.ts';
 import type { KubeObject, StringMap } from '../kube/objects.ts';
+import type { Service } from './endpoints.ts';
 import { linksOf, type Link, type Part, type Router } from './router.ts';
 import { runProvider, stringMap } from './scripted.ts';
-import { isOurs, type Service } from './services.ts';
+import { isOurs } from './services.ts';
 import { originalOf } from './steered.ts';
 
 export interface IngressPath {
@@ -30,6 +31,7 @@ type Ingress = KubeObject & { spec: IngressSpec };
 type ScriptedIngress = { name: string; classType: string };
 
 const MOST_RUNS = 5;
+const LONGEST_NAME = 253;
 
 export function pathsOf(spec: IngressSpec): IngressPath[] {
   return (spec.rules ?? []).flatMap((rule) => rule.http?.paths ?? []);
@@ -68,29 +70,47 @@ function requireSoleService({ routing, stableService }: Link, spec: IngressSpec)
 function canaryIngressWrites(link: Link, source: ScriptedIngress, route: Route | undefined): Write[] {
   const { cluster, workload } = link;
   const { name, existing } = findCanaryIngress(link, source.name);
-  const ours = existing && isOurs(link, existing);
+  const ours = existing && isOurIngress(link, existing);
   if (!route) return ours ? [remove(existing)] : [];
   if (existing && !ours) throw new Obstacle(`Ingress ${name} exists and is not Sluice's; rename or delete it`);
   const stable = required<Ingress>(cluster, INGRESS, source.name);
   const original = originalOf(link, stable) as Part<IngressSpec>;
-  const { annotations } = runScript(link, source, original, route);
+  const { annotations: written = {} } = runScript(link, source, original, route);
+  const annotations = { ...written, [OWN_ANNOTATIONS]: Object.keys(written).sort().join(',') };
   const metadata = { ...generatedMetadata(name, stable, workload), annotations };
   const sharing = linksOf(link).filter(({ routing }) => scriptedIngressOf(routing)?.name === source.name);
   const spec = canarySpec(original.spec, sharing);
   if (!existing) return [create({ ...INGRESS, metadata, spec })];
   // The API server gives a new Ingress the default class.
   spec.ingressClassName ??= existing.spec.ingressClassName;
-  const inStep = same(inherited(existing.metadata.annotations), inherited(annotations)) && same(existing.spec, spec);
-  if (inStep && existing.metadata.labels?.[OWNER]) return [];
-  return update(existing, { ...existing, metadata: { ...existing.metadata, ...metadata }, spec });
+  const { annotations: present = {}, labels } = existing.metadata;
+  // Other controllers may add their own, and would add them again. Without the list, all count as Sluice's.
+  const lastWritten = present[OWN_ANNOTATIONS]?.split(',') ?? Object.keys(inherited(present));
+  const merged = withEntries(present, { ...absent(lastWritten), ...annotations });
+  const inStep = same(inherited(present), inherited(merged)) && same(existing.spec, spec);
+  if (inStep && labels?.[OWNER] === workload.metadata.uid) return [];
+  const kept = { annotations: merged, labels: { ...labels, ...metadata.labels } };
+  return update(existing, { ...existing, metadata: { ...existing.metadata, ...metadata, ...kept }, spec });
+}
+
+/** One that has lost its owner may be another workload's, behind the same Ingress. */
+function isOurIngress(link: Link, canary: Ingress): boolean {
+  const services = linksOf(link).map(({ canaryService }) => canaryService);
+  const leadsHere = pathsOf(canary.spec).some(({ backend }) => services.includes(backend.service?.name ?? ''));
+  const { labels, ownerReferences } = canary.metadata;
+  const isStray = labels?.[OWNER] !== link.workload.metadata.uid && !ownerReferences?.length;
+  return isOurs(link, canary) && (leadsHere || !isStray);
 }
 
 /** Several workloads may sit behind one Ingress. The first gets the short name, and the others add their own. */
 function findCanaryIngress(link: Link, source: string): { name: string; existing?: Ingress } {
-  const named = (name: string) => ({ name, existing: link.cluster.get<Ingress>(INGRESS, name) });
-  const short = named(`${source}-canary`);
-  const long = named(`${source}-${link.workload.metadata.name}-canary`);
-  const ours = [short, long].find(({ existing }) => existing && isOurs(link, existing));
+  const named = (stem: string) => {
+    const name = generatedName(stem, '-canary', LONGEST_NAME);
+    return { name, existing: link.cluster.get<Ingress>(INGRESS, name) };
+  };
+  const short = named(source);
+  const long = named(`${source}-${link.workload.metadata.name}`);
+  const ours = [short, long].find(({ existing }) => existing && isOurIngress(link, existing));
   return ours ?? (short.existing?.metadata.labels?.[OWNER] ? long : short);
 }
 

@@ -3,16 +3,34 @@
  * that it steers, listed in wiring.ts. scripted.ts is the shortest, and gateway.ts uses most of what is optional.
  */
 import type { Cluster, Write } from '../api/cluster.ts';
+import { generatedName } from '../api/generated.ts';
 import type { Rollout } from '../api/rollout.ts';
 import type { Reference, Routing } from '../api/spec.ts';
 import type { Route, RoutingState } from '../api/status.ts';
 import type { KubeObject, StringMap } from '../kube/objects.ts';
+
+const LONGEST_SERVICE_NAME = 63;
+
+/** The labels of a workload's pods, as its templates give them. */
+export interface PodLabels {
+  /** Of the workload's template. */
+  latest: StringMap;
+  /** Of each revision that is known, by its revision label. */
+  kept: Map<string, StringMap>;
+  /** Of each revision that the Services must be able to reach. */
+  needed: StringMap[];
+  /** Those of the workload's selector, which every revision has. */
+  common: StringMap;
+  releasing: boolean;
+}
 
 export interface Scene {
   cluster: Cluster;
   rollout: Rollout;
   /** The owner of what is generated. After its deletion only the UID is left. */
   workload: KubeObject;
+  /** Absent once the workload has gone. */
+  pods?: PodLabels;
   state: RoutingState;
 }
 
@@ -47,6 +65,8 @@ export interface Steering<Spec = unknown> {
   backends?(original: Part<Spec>): string[];
   /** What the router has yet to acknowledge. */
   pending?(object: KubeObject, routed: boolean): string | undefined;
+  /** Whether the router has lost the canary Service from this form, and needs time to learn it again. */
+  hasForgotten?(live: Part<Spec>): boolean;
   /** Dropping the canary Service from it breaks requests unless its weight has been 0 for a while. */
   drainsFirst?: boolean;
 }
@@ -60,13 +80,19 @@ export function linksOf(scene: Scene): Link[] {
   return scene.state.targets.map((routing) => {
     const { service, pingPong } = routing;
     if (!pingPong) {
-      const canaryService = scene.state.sharedService ? service : (routing.canaryService ?? `${service}-canary`);
+      const ownOrGenerated = routing.canaryService ?? generatedName(service, '-canary', LONGEST_SERVICE_NAME);
+      const canaryService = scene.state.sharedService ? service : ownOrGenerated;
       return { ...scene, routing, stableService: service, canaryService, aliases: [service] };
     }
     const { pingService: ping, pongService: pong } = pingPong;
     const [stableService, canaryService] = scene.state.pongIsLive ? [pong, ping] : [ping, pong];
     return { ...scene, routing, stableService, canaryService, aliases: [service, ping, pong] };
   });
+}
+
+/** Whether the canary Service is the user's, so that people may send it requests at any time. */
+export function isPreview({ routing, state }: Link): boolean {
+  return routing.canaryService !== undefined && !state.sharedService;
 }
 
 /** Whether the canary Service is Sluice's own, and goes with the release. */

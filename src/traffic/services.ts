@@ -1,42 +1,13 @@
-/** The stable Service's pin, the canary Service, and their endpoints. */
-import { create, ENDPOINT_SLICE, Obstacle, remove, required } from '../api/cluster.ts';
-import { SERVICE, update, type Cluster, type Write } from '../api/cluster.ts';
-import { generatedMetadata, inherited } from '../api/generated.ts';
-import { covers, same, withEntries } from '../api/json.ts';
+/** The stable Service's pin, and the canary Service. */
+import { create, Obstacle, remove, required, SERVICE, update, type Write } from '../api/cluster.ts';
+import { generatedMetadata, inherited, isGeneratedFor } from '../api/generated.ts';
+import { covers, same } from '../api/json.ts';
 import { OWNER } from '../api/keys.ts';
 import { hasRouter } from '../api/rollout.ts';
-import type { KubeObject, StringMap } from '../kube/objects.ts';
-import { isGenerated, linksOf, type Link, type Scene } from './router.ts';
-
-export interface Service extends KubeObject {
-  spec: {
-    type?: string;
-    clusterIP?: string;
-    selector?: StringMap;
-    ports?: { name?: string; port: number; nodePort?: number }[];
-    sessionAffinity?: string;
-    sessionAffinityConfig?: object;
-  };
-}
-
-export interface EndpointSlice extends KubeObject {
-  endpoints?: { conditions?: { ready?: boolean }; targetRef?: { name?: string } }[] | null;
-}
-
-/** The names of the pods that a Service sends requests to. */
-export function readyEndpoints(cluster: Cluster, service: string): Set<string | undefined> {
-  const uid = cluster.get(SERVICE, service)?.metadata.uid;
-  // The slices of an earlier Service of this name linger for a moment.
-  const isCurrent = ({ metadata: { ownerReferences = [] } }: EndpointSlice): boolean =>
-    ownerReferences.every((owner) => owner.kind !== SERVICE.kind || owner.uid === uid);
-  const endpoints = cluster
-    .childrenOf<EndpointSlice>(ENDPOINT_SLICE, service)
-    .filter(isCurrent)
-    .flatMap((slice) => slice.endpoints ?? []);
-  return new Set(
-    endpoints.filter(({ conditions }) => conditions?.ready !== false).map(({ targetRef }) => targetRef?.name),
-  );
-}
+import type { KubeObject } from '../kube/objects.ts';
+import { readyEndpoints, type Service } from './endpoints.ts';
+import { isGenerated, isPreview, linksOf, type Link, type Scene } from './router.ts';
+import { isWidened, ownSelector, reachingSelector, selectorWrites, whyNotSelected } from './selectors.ts';
 
 /** Between releases a route is moved to a ping-pong Service only once that can answer. */
 export function takesTurns({ cluster, routing, state, stableService }: Link): boolean {
@@ -48,9 +19,11 @@ export function checkServices(link: Link): void {
   const { cluster, workload, state, stableService, canaryService } = link;
   const names = isGenerated(link) ? [stableService] : [stableService, canaryService];
   for (const name of names) {
-    const { selector } = required<Service>(cluster, SERVICE, name).spec;
+    const service = required<Service>(cluster, SERVICE, name);
     if (state.sharedService) continue;
-    if (!selector) throw new Obstacle(`Service ${name} has no selector, so it cannot be pinned; give it one`);
+    if (!service.spec.selector)
+      throw new Obstacle(`Service ${name} has no selector, so it cannot be pinned; give it one`);
+    if (!reachingSelector(link, service)) throw new Obstacle(whyNotReached(link, name));
     if (name === (workload as { spec?: { serviceName?: string } }).spec?.serviceName) {
       throw new Obstacle(
         `Service ${name} gives the pods their DNS names and must not be pinned; route through another`,
@@ -59,23 +32,64 @@ export function checkServices(link: Link): void {
   }
 }
 
-/** Whether every stable Service selects this revision alone. */
-export function isPinnedTo(scene: Scene, revision: string): boolean {
-  return linksOf(scene).every(
-    ({ cluster, state, stableService }) =>
-      cluster.get<Service>(SERVICE, stableService)?.spec.selector?.[state.revisionLabel] === revision,
+/** Why a Service, as the user wrote it, would not lead to the workload's template once that is released. */
+export function unselected(scene: Scene): string | undefined {
+  const names = linksOf(scene).flatMap((link) =>
+    isGenerated(link) ? [link.stableService] : [link.stableService, link.canaryService],
   );
+  return scene.state.sharedService ? undefined : names.map((name) => whyNotReached(scene, name)).find(Boolean);
+}
+
+function whyNotReached(scene: Scene, name: string): string | undefined {
+  const { cluster, workload, pods } = scene;
+  const service = cluster.get<Service>(SERVICE, name);
+  return service && pods && whyNotSelected(name, ownSelector(scene, service), workload, pods.latest);
+}
+
+/** Whether a selector still lacks a label of the user's, which would shut out pods that serve. */
+export function hasWidenedService(scene: Scene): boolean {
+  const names = linksOf(scene).flatMap(({ stableService, canaryService }) => [stableService, canaryService]);
+  return names.flatMap((name) => scene.cluster.get(SERVICE, name) ?? []).some(isWidened);
+}
+
+/** A stable Service that no request gets through. */
+export function emptyService(scene: Scene): string | undefined {
+  const services = linksOf(scene).map(({ stableService }) => stableService);
+  return services.find((name) => readyEndpoints(scene.cluster, name).size === 0);
+}
+
+/** The revision that the user's own canary Service is pinned to now. */
+export function livePreview(scene: Scene): string | undefined {
+  const link = linksOf(scene).find(isPreview);
+  return link && scene.cluster.get<Service>(SERVICE, link.canaryService)?.spec.selector?.[scene.state.revisionLabel];
+}
+
+/** The revisions that the stable and the canary Services are pinned to now, where all of them agree. */
+export function livePins(scene: Scene): { pin?: string; canary?: string } {
+  const pinOf = (serviceOf: (link: Link) => string): string | undefined => {
+    const selectors = linksOf(scene).map((link) => scene.cluster.get<Service>(SERVICE, serviceOf(link))?.spec.selector);
+    const [first, ...others] = selectors.map((selector) => selector?.[scene.state.revisionLabel]);
+    return others.every((other) => other === first) ? first : undefined;
+  };
+  return { pin: pinOf((link) => link.stableService), canary: pinOf((link) => link.canaryService) };
 }
 
 export function pinWrites(link: Link): Write[] {
   const { routing, state } = link;
   const switched = !hasRouter(routing) && state.route?.weight === 100;
-  return select(link, link.stableService, switched ? state.canary : state.pin);
+  return selectorWrites(link, link.stableService, switched ? state.canary : state.pin);
+}
+
+/** Points the user's own canary Services at a revision, or without one at every pod. */
+export function previewWrites(scene: Scene, revision: string | undefined): Write[] {
+  const names = linksOf(scene).flatMap((link) => (isPreview(link) ? [link.canaryService] : []));
+  return [...new Set(names)].flatMap((name) => selectorWrites(scene, name, revision));
 }
 
 export function canaryServiceWrites(link: Link): Write[] {
   const { cluster, state, stableService, canaryService } = link;
-  if (!isGenerated(link)) return select(link, canaryService, state.canary);
+  if (isPreview(link)) return [];
+  if (!isGenerated(link)) return selectorWrites(link, canaryService, state.canary);
   const existing = cluster.get<Service>(SERVICE, canaryService);
   const ours = existing && isOurs(link, existing);
   if (state.canary === undefined) return ours ? [remove(existing)] : [];
@@ -89,30 +103,25 @@ export function canaryServiceWrites(link: Link): Write[] {
   const { selector, ports } = wanted.spec;
   // The stored ports may have node ports too.
   const inStep = same(existing.spec.selector, selector) && covers(existing.spec.ports, ports);
-  if (inStep && existing.metadata.labels?.[OWNER]) return [];
+  if (inStep && existing.metadata.labels?.[OWNER] === link.workload.metadata.uid) return [];
   const metadata = {
     ...existing.metadata,
-    labels: wanted.metadata.labels,
+    labels: { ...existing.metadata.labels, ...wanted.metadata.labels },
     ownerReferences: wanted.metadata.ownerReferences,
   };
   return update(existing, { ...existing, metadata, spec: { ...existing.spec, selector, ports } });
 }
 
 /** Kruise made the Rollout the owner. */
-export function isOurs({ workload, rollout }: Scene, { metadata }: KubeObject): boolean {
-  const fromKruise = metadata.ownerReferences?.some(({ uid }) => uid === rollout.metadata.uid) ?? false;
-  return fromKruise || metadata.labels?.[OWNER] === workload.metadata.uid;
+export function isOurs({ workload, rollout }: Scene, object: KubeObject): boolean {
+  const fromKruise = object.metadata.ownerReferences?.some(({ uid }) => uid === rollout.metadata.uid) ?? false;
+  return fromKruise || isGeneratedFor(workload, object);
 }
 
-function select({ cluster, state }: Link, name: string, revision: string | undefined): Write[] {
-  const service = cluster.get<Service>(SERVICE, name);
-  if (!service?.spec.selector || state.sharedService) return [];
-  const selector = withEntries(service.spec.selector, { [state.revisionLabel]: revision });
-  return update(service, { ...service, spec: { ...service.spec, selector } });
-}
-
-function canaryCopy({ canaryService, workload, rollout, state }: Link, stable: Service): Service {
-  const { type, clusterIP, selector = {}, ports, sessionAffinity, sessionAffinityConfig } = stable.spec;
+function canaryCopy(link: Link, stable: Service): Service {
+  const { canaryService, workload, rollout, state, pods } = link;
+  const selector = reachingSelector(link, stable) ?? pods?.common ?? {};
+  const { type, clusterIP, ports, sessionAffinity, sessionAffinityConfig } = stable.spec;
   const patched = rollout.status?.release?.podMetadata?.labels;
   const labels = Object.entries(selector).map(([key, value]) => [key, patched?.[key] ?? value]);
   return {

@@ -3,9 +3,8 @@
  * the latter is the user's edit, and is carried over to the original, so it outlasts the release.
  */
 import { attempt, Obstacle, update, type Write } from '../api/cluster.ts';
-import { covers, digest, isObject, parseOrUndefined, remembered, same, withEntries } from '../api/json.ts';
+import { covers, digest, isObject, parseOrUndefined, same, withEntries } from '../api/json.ts';
 import { KRUISE_ORIGINAL, LAST_APPLIED, STEERED_PREFIX } from '../api/keys.ts';
-import type { Rollout } from '../api/rollout.ts';
 import type { Route } from '../api/status.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { carryEdits } from './merge.ts';
@@ -52,7 +51,7 @@ function store(scene: Scene, object: Steerable, { spec, labels, annotations }: P
   const bookkeeping = Object.entries(object.metadata.annotations ?? {}).filter(([key]) => isBookkeeping(key));
   const all = withEntries(
     { ...annotations, ...Object.fromEntries(bookkeeping) },
-    { [memoKey(scene.rollout)]: memo && JSON.stringify(memo), [KRUISE_ORIGINAL]: undefined },
+    { [memoKey(scene)]: memo && JSON.stringify(memo), [KRUISE_ORIGINAL]: undefined },
   );
   return update(object, { ...object, metadata: { ...object.metadata, labels, annotations: all }, spec });
 }
@@ -61,7 +60,7 @@ function generatedNames(scene: Scene): string[] {
   return linksOf(scene).flatMap((link) => (isGenerated(link) ? [link.canaryService] : []));
 }
 
-function partOf({ metadata, spec }: Pick<Steerable, 'metadata' | 'spec'>): Part {
+export function partOf({ metadata, spec }: Pick<Steerable, 'metadata' | 'spec'>): Part {
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !isBookkeeping(key));
   return {
     spec,
@@ -75,9 +74,11 @@ function isBookkeeping(key: string): boolean {
 }
 
 /** One for each Rollout, since several may steer one route. */
-const memoKey = remembered(({ metadata }: Rollout): string => STEERED_PREFIX + digest(metadata.name));
+function memoKey({ rollout, state }: Scene): string {
+  return STEERED_PREFIX + digest(state.steeredAs ?? rollout.metadata.name);
+}
 
 function memoOf(scene: Scene, object: Steerable): Memo | undefined {
-  const memo = parseOrUndefined(object.metadata.annotations?.[memoKey(scene.rollout)]);
+  const memo = parseOrUndefined(object.metadata.annotations?.[memoKey(scene)]);
   return isObject(memo) && isObject(memo.original) && isObject(memo.written) ? (memo as unknown as Memo) : undefined;
 }

@@ -9,7 +9,7 @@ import { ingress } from './ingress.ts';
 import { linksOf, NAMED, type Router, type Scene, type Steering } from './router.ts';
 import { scripted } from './scripted.ts';
 import { canaryServiceWrites, checkServices, pinWrites } from './services.ts';
-import { originalOf, steerWrites } from './steered.ts';
+import { originalOf, partOf, steerWrites } from './steered.ts';
 
 const ROUTERS: Router[] = [scripted, ingress, alb, gateway];
 
@@ -20,6 +20,10 @@ export interface Wired {
   /** What a router has yet to acknowledge. */
   pending?: string;
   obstacle?: string;
+  /** Someone has taken the canary Service out of a router that is slow to learn it. */
+  forgotten: boolean;
+  /** Why it is unknown what some router does. */
+  unreadable?: string;
 }
 
 /** What is left to write for `scene.state` to be in force. */
@@ -38,15 +42,17 @@ export function wire(scene: Scene): Wired {
 }
 
 /**
- * A route is written to all routers or to none. Without a route, an object that is missing or that Sluice may not read
- * counts as restored, so that it cannot stop an abort.
+ * A route is written to all routers or to none. Without a route, an object that is missing counts as restored, and one
+ * that Sluice may not read does not keep the others from being restored.
  */
 export function wireRouters(scene: Scene, route: Route | undefined): Omit<Wired, 'pinned'> {
   const objects = grouped(steeringsOf(scene), ({ reference }) => `${groupKind(reference)}/${reference.name}`);
   const steered = objects.map(([first, all]) =>
     attempt(() => {
       const object = required<KubeObject>(scene.cluster, first.reference, first.reference.name);
-      return { writes: steerWrites(scene, object, all, route), pending: first.pending?.(object, route !== undefined) };
+      const forgotten = route !== undefined && all.some((steering) => steering.hasForgotten?.(partOf(object)));
+      const pending = first.pending?.(object, route !== undefined);
+      return { writes: steerWrites(scene, object, all, route), pending, forgotten };
     }),
   );
   // Apart from the above, so that they are removed even where the user's object has gone.
@@ -59,6 +65,8 @@ export function wireRouters(scene: Scene, route: Route | undefined): Omit<Wired,
     writes: obstacle ? [] : results.flatMap(({ value }) => value?.writes ?? []),
     pending: steered.find(({ value }) => value?.pending)?.value?.pending,
     obstacle,
+    forgotten: steered.some(({ value }) => value?.forgotten),
+    unreadable: results.find((result) => result.unreadable)?.obstacle,
   };
 }
 

@@ -1,24 +1,30 @@
-/** The three admission endpoints. They look Rollouts up, and write nothing. */
+/** The three admission endpoints. They look things up, and write nothing. */
 import type { Catalog } from '../api/catalog.ts';
 import { same } from '../api/json.ts';
 import { BYPASS } from '../api/keys.ts';
 import { describeProblem } from '../api/problems.ts';
-import { contestedServices, steeredServices } from '../api/rivals.ts';
+import { byPrecedence, contestedServices, steeredServices } from '../api/rivals.ts';
 import { isActive, openRelease, strategyOf, styleOf, workloadKey, type Rollout } from '../api/rollout.ts';
 import type { Reference } from '../api/spec.ts';
 import { rolloutProblems, rolloutWarnings } from '../api/validation.ts';
+import { isProven, verdictsOf } from '../api/verdicts.ts';
+import type { KindRef, KubeObject, StringMap } from '../kube/objects.ts';
 import { kindOf } from '../workloads/kinds.ts';
 import type { Workload } from '../workloads/workload.ts';
+import { admitCreation } from './creation.ts';
+import { admitWorkloadStatus } from './current-revision.ts';
 import type { Admission, AdmissionRequest, Verdict } from './review.ts';
 import { admitStatus, admitVerbs, withFinalizer } from './verbs.ts';
-import { admitOwnWrite, admitUserWrite } from './workloads.ts';
+import { admitOwnWrite, admitUserWrite, changesTemplate } from './workloads.ts';
 
 const SHIPS = 'a release is running; Kubernetes will now update all pods, with no more steps';
+const ABORTS = 'a release is running, and is now aborted; the workload stays held until its template changes';
 
 export interface AdmissionWorld {
   /** The Rollouts that name a workload, from the cache and from the API server. With no workload, all. */
   cachedRollouts(namespace: string, workload: Reference): Rollout[];
   liveRollouts(namespace: string, workload?: Reference): Promise<Rollout[]>;
+  list(kind: KindRef, namespace: string, labels: StringMap): Promise<KubeObject[]>;
   catalog(): Catalog;
   sluiceUser: string;
   nowMs(): number;
@@ -33,16 +39,24 @@ export function createAdmission(world: AdmissionWorld): Admission {
 }
 
 async function mutateWorkload(world: AdmissionWorld, request: AdmissionRequest): Promise<Verdict> {
+  const { namespace, subResource, userInfo } = request;
   const [before, after] = [request.oldObject as Workload | undefined, request.object as Workload];
   const kind = kindOf(after);
-  if (!kind || !before?.spec?.template || !after.spec?.template) return { allowed: true };
-  if (request.userInfo.username === world.sluiceUser) return admitOwnWrite({ kind, after });
+  if (!kind || !after.spec?.template || (before && !before.spec?.template)) return { allowed: true };
+  if (before && subResource === 'status') return admitWorkloadStatus(before, after);
+  if (userInfo.username === world.sluiceUser)
+    return before ? admitOwnWrite({ kind, before, after }) : { allowed: true };
   if (after.metadata.annotations?.[BYPASS] !== undefined) return { allowed: true };
   const reference = { apiVersion: after.apiVersion, kind: after.kind, name: after.metadata.name };
-  // Holding by mistake is undone by the controller; letting through by mistake is not. So only a miss is confirmed.
-  const cached = world.cachedRollouts(request.namespace, reference).find(isActive);
-  const found = cached ? [cached] : await world.liveRollouts(request.namespace, reference);
-  return admitUserWrite({ kind, before, after, rollout: found.find(isActive) ?? found[0] });
+  const [cached] = world.cachedRollouts(namespace, reference).toSorted(byPrecedence);
+  if (!before) {
+    const list = (listed: KindRef, labels: StringMap): Promise<KubeObject[]> => world.list(listed, namespace, labels);
+    return admitCreation({ kind, workload: after, rollout: cached, list });
+  }
+  // What becomes of a new template depends on whether the Rollout is still there, and on what it has just aborted.
+  const trustsCache = cached && isActive(cached) && !changesTemplate(before, after);
+  const [rollout] = trustsCache ? [cached] : (await world.liveRollouts(namespace, reference)).toSorted(byPrecedence);
+  return admitUserWrite({ kind, before, after, rollout });
 }
 
 function mutateRollout(world: AdmissionWorld, { object, oldObject, userInfo, subResource }: AdmissionRequest): Verdict {
@@ -62,7 +76,8 @@ async function validateRollout(
   { operation, object, oldObject, namespace }: AdmissionRequest,
 ): Promise<Verdict> {
   const [before, after] = [oldObject as Rollout | undefined, object as Rollout];
-  if (operation === 'DELETE') return { allowed: true, warnings: wouldShip(after) ? [SHIPS] : [] };
+  if (operation === 'DELETE')
+    return { allowed: true, warnings: isUnderWay(after) ? [goesOutUnstaged(after) ? SHIPS : ABORTS] : [] };
   const problemsOf = (rollout: Rollout): string[] => rolloutProblems(rollout, world.catalog()).map(describeProblem);
   // A fault that was already stored must not stand in the way of an abort, or of disabling.
   const known = before ? problemsOf(before) : [];
@@ -95,7 +110,7 @@ function midReleaseWarnings(before: Rollout, after: Rollout): string[] {
     const { trafficRoutings, patchPodTemplateMetadata, disableGenerateCanaryService } = strategyOf(rollout);
     return [styleOf(rollout), trafficRoutings, patchPodTemplateMetadata, disableGenerateCanaryService];
   };
-  const disabled = after.spec.disabled && wouldShip(before);
+  const disabled = after.spec.disabled && isUnderWay(before);
   return [
     ...(same(fixed(before), fixed(after))
       ? []
@@ -104,6 +119,10 @@ function midReleaseWarnings(before: Rollout, after: Rollout): string[] {
   ];
 }
 
-function wouldShip(rollout: Rollout): boolean {
+function goesOutUnstaged(rollout: Rollout): boolean {
+  return isProven(verdictsOf(rollout), openRelease(rollout)?.revision ?? '');
+}
+
+function isUnderWay(rollout: Rollout): boolean {
   return isActive(rollout) && ['Starting', 'Stepping', 'Promoting'].includes(openRelease(rollout)?.stage ?? '');
 }

@@ -30,7 +30,8 @@ export interface CertificateOptions {
   secret: string;
   /** The Secret is someone else's, and is only read. */
   external: boolean;
-  webhookConfiguration: string;
+  mutatingConfiguration: string;
+  validatingConfiguration: string;
   crd: string;
   lifetimeSeconds: number;
   serve: (credentials: Credentials) => void;
@@ -49,14 +50,14 @@ export class Certificates {
   #trusted: { ca: string; sinceMs: number } | undefined;
 
   constructor(client: Client, options: CertificateOptions) {
-    const { namespace, secret, webhookConfiguration, crd, log } = options;
-    const admission = { apiVersion: 'admissionregistration.k8s.io/v1', name: webhookConfiguration };
+    const { namespace, secret, crd, log } = options;
+    const apiVersion = 'admissionregistration.k8s.io/v1';
     this.#client = client;
     this.#options = options;
     this.#secretRef = { apiVersion: 'v1', kind: 'Secret', namespace, name: secret };
     this.#callerRefs = [
-      { ...admission, kind: 'MutatingWebhookConfiguration' },
-      { ...admission, kind: 'ValidatingWebhookConfiguration' },
+      { apiVersion, kind: 'MutatingWebhookConfiguration', name: options.mutatingConfiguration },
+      { apiVersion, kind: 'ValidatingWebhookConfiguration', name: options.validatingConfiguration },
       { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition', name: crd },
     ];
     this.#queue = new WorkQueue({

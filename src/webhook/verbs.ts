@@ -1,14 +1,16 @@
 /** Admission of a write to a Rollout: turns verbs into requests, and records who approved. */
 import { withMetadata } from '../api/cluster.ts';
-import { absent, isObject, own, parseOrUndefined, valueAt } from '../api/json.ts';
-import { FINALIZER, LAST_APPLIED, REQUESTS } from '../api/keys.ts';
+import { absent, isObject, own, parseOrUndefined, same, valueAt } from '../api/json.ts';
+import { FINALIZER, LAST_APPLIED, REQUESTS, REVISIONS } from '../api/keys.ts';
 import { requestsOf, verbKey, VERBS, whyNot, type Request, type Verb } from '../api/requests.ts';
-import type { Rollout } from '../api/rollout.ts';
+import { isAborted, openRelease, stepDigestOf, stepsOf, type Rollout } from '../api/rollout.ts';
+import { verdictsOf } from '../api/verdicts.ts';
 import type { ManagedFieldsEntry } from '../kube/objects.ts';
 import type { Verdict } from './review.ts';
 
 const KEPT_REQUESTS = 10;
 const MOST_WAITING = 20;
+const DIGEST = /^[0-9a-f]{10}$/;
 const STANDING = /^[\w.-]{1,63}\/[1-9]\d?$/;
 
 export interface RolloutWrite {
@@ -22,18 +24,20 @@ export function admitVerbs(write: RolloutWrite): Verdict {
   const { before, after, by, at } = write;
   const stored = before ? requestsOf(before) : [];
   const handled = before?.status?.handledRequest ?? 0;
-  const requests = [...stored];
+  const requests = stored.filter((request) => !isOutdated(request, write));
+  // A copy of a Rollout, as from a backup, does not show whether its approval had lapsed.
+  const isCopy = !before && after.metadata.annotations?.[REQUESTS] !== undefined;
   const consumed: Record<string, string | undefined> = {};
   for (const verb of VERBS) {
     const key = verbKey(verb);
     const [value, old] = [after.metadata.annotations?.[key], before?.metadata.annotations?.[key]];
     const standing = verb === 'approve' && STANDING.test(value ?? '');
-    if (value === undefined || (standing && value === old)) continue;
+    if (value === undefined || (standing && (value === old || isCopy))) continue;
     const waiting = requests.filter(({ number }) => number > handled);
     const refusal = standing ? undefined : whyRefused(verb, value, write, waiting);
     if (refusal) return { allowed: false, message: `${key}: ${refusal}` };
-    const number = Math.max(handled, ...requests.map((request) => request.number)) + 1;
-    const ahead = standing || verb === 'undo';
+    const number = Math.max(handled, ...[...stored, ...requests].map((request) => request.number)) + 1;
+    const ahead = standing || verb === 'undo' || (verb === 'retry' && value !== 'true' && !isAbortedNow(value, before));
     requests.push({ number, verb, by, at, ...(ahead ? { subject: value } : { turn: before?.status?.release?.turn }) });
     if (!standing) consumed[key] = STANDING.test(old ?? '') ? old : undefined;
   }
@@ -41,10 +45,24 @@ export function admitVerbs(write: RolloutWrite): Verdict {
   const kept = requests.filter(
     (request, i) => request.number > handled || request === lastStanding || i >= requests.length - KEPT_REQUESTS,
   );
-  const list = requests.length > stored.length ? JSON.stringify(kept) : before?.metadata.annotations?.[REQUESTS];
-  const object = withMetadata(after, { annotations: { ...consumed, [REQUESTS]: list } });
+  const list = same(requests, stored) ? before?.metadata.annotations?.[REQUESTS] : JSON.stringify(kept);
+  // Only a backup may bring verdicts along. After that they are the controller's.
+  const verdicts = (before ?? after).metadata.annotations?.[REVISIONS];
+  const object = withMetadata(after, { annotations: { ...consumed, [REQUESTS]: list, [REVISIONS]: verdicts } });
   const managedFields = after.metadata.managedFields?.map((entry) => disowning(entry, Object.keys(consumed)));
   return { allowed: true, object: { ...object, metadata: { ...object.metadata, managedFields } } };
+}
+
+/** A standing approval was for the pods and traffic that its step had when it was given. */
+function isOutdated({ verb, subject }: Request, { before, after }: RolloutWrite): boolean {
+  if (verb !== 'approve' || subject === undefined || !before) return false;
+  const index = Number(subject.split('/')[1]) - 1;
+  return stepDigestOf(stepsOf(before)[index]) !== stepDigestOf(stepsOf(after)[index]);
+}
+
+function isAbortedNow(revision: string, rollout: Rollout | undefined): boolean {
+  const release = rollout && openRelease(rollout);
+  return release?.revision === revision && isAborted(release.stage);
 }
 
 function whyRefused(
@@ -53,10 +71,12 @@ function whyRefused(
   { before, after }: RolloutWrite,
   waiting: Request[],
 ): string | undefined {
-  if (verb === 'undo' ? !/^[0-9a-f]{10}$/.test(value) : value !== 'true') {
+  const namesTemplate = (verb === 'undo' || verb === 'retry') && DIGEST.test(value);
+  if (!namesTemplate && (verb === 'undo' || value !== 'true')) {
     const forms: Partial<Record<Verb, string>> = {
       approve: 'true, or <release id>/<step>',
       undo: 'it with sluice undo',
+      retry: 'true, or the digest of an aborted template',
     };
     return `"${value.slice(0, 80)}" means nothing; write ${forms[verb] ?? 'true'}`;
   }
@@ -67,7 +87,9 @@ function whyRefused(
   if (waiting.length >= MOST_WAITING) return `${MOST_WAITING} requests are waiting; check that Sluice has a leader`;
   const repeated = waiting.some((request) => request.verb === verb && request.turn === before.status?.release?.turn);
   if (repeated && verb === 'approve') return `step ${before.status?.release?.step} is already approved`;
-  return verb === 'undo' ? undefined : whyNot(verb, before);
+  if (verb === 'undo') return undefined;
+  if (!namesTemplate) return whyNot(verb, before);
+  return verdictsOf(before).failed.includes(value) ? undefined : `no aborted template has the digest ${value}`;
 }
 
 /** Helm 3 sends a plain patch, and is known only by its name. */

@@ -1,11 +1,17 @@
 /** Admission of a workload: holds a change of its template, and keeps the hold whatever the user writes. */
 import { withMetadata } from '../api/cluster.ts';
-import { absent, same, valueAt } from '../api/json.ts';
-import { HOLD, ROLLOUT_ID, WORKLOAD_TYPE } from '../api/keys.ts';
-import { isActive, openRelease, percentOf, type Rollout } from '../api/rollout.ts';
+import { absent, same, valueAt, withValue } from '../api/json.ts';
+import { BYPASS, HELD_BECAUSE, HOLD, RECORD, ROLLOUT_ID } from '../api/keys.ts';
+import { requestsOf, verbKey } from '../api/requests.ts';
+import { isActive, isDeleted, openRelease, percentOf, strategyOf, type Rollout } from '../api/rollout.ts';
 import type { IntOrPercent } from '../api/spec.ts';
-import { closed, enforce, lifted, MARKS, newHold, readHold, withoutHold, type Hold } from '../workloads/hold.ts';
-import { isObserved, templateDigest } from '../workloads/workload.ts';
+import { isProven, verdictsOf } from '../api/verdicts.ts';
+import { revisionDigest } from '../workloads/canonical.ts';
+import { closed, enforce, labelled, lifted, MARKS, newHold, readHold } from '../workloads/hold.ts';
+import { unlabelled, withoutHold, type Hold } from '../workloads/hold.ts';
+import { narrowedBy } from '../workloads/placement.ts';
+import { readRecord, recordable, serializeRecord, type ReleaseRecord } from '../workloads/record.ts';
+import { bareTemplate, isObserved, templateDigest } from '../workloads/workload.ts';
 import type { Fields, UpdateStrategy, Workload, WorkloadKind } from '../workloads/workload.ts';
 import type { Verdict } from './review.ts';
 
@@ -16,34 +22,101 @@ export interface WorkloadUpdate {
   rollout: Rollout | undefined;
 }
 
-/** The controller writes only the hold's annotation, and the fields follow here. */
-export function admitOwnWrite({ kind, after }: Pick<WorkloadUpdate, 'kind' | 'after'>): Verdict {
-  const hold = after.metadata.annotations?.[HOLD] ? readHold(after, kind) : undefined;
-  return { allowed: true, object: hold && enforce(after, hold) };
+/** The controller writes only marks, and the fields follow here. A change of template is another webhook's, and is undone. */
+export function admitOwnWrite({ kind, before, after }: Omit<WorkloadUpdate, 'rollout'>): Verdict {
+  const written = withValue(after, 'spec.template', before.spec.template);
+  const hold = written.metadata.annotations?.[HOLD] ? readHold(written, kind) : undefined;
+  return { allowed: true, object: hold ? enforce(written, hold) : written };
 }
 
-export function admitUserWrite(update: WorkloadUpdate): Verdict {
-  const { kind, before, rollout } = update;
+export function admitUserWrite(sent: WorkloadUpdate): Verdict {
+  const { kind, before, rollout } = sent;
   // Marks come from the stored object alone, so that no manifest can drop or forge one.
-  const after = withMetadata(update.after, { annotations: absent(MARKS) });
+  const { [RECORD]: record, [HELD_BECAUSE]: note } = before.metadata.annotations ?? {};
+  const after = withMetadata(sent.after, { annotations: { ...absent(MARKS), [RECORD]: record, [HELD_BECAUSE]: note } });
+  const update = { ...sent, after };
   const hold = readHold(before, kind);
-  if (hold) return admitHeld({ ...update, after }, hold);
-  if (!rollout || !isActive(rollout)) return { allowed: true, object: after };
+  if (hold) return admitHeld(update, hold);
+  // Without the label, the chart's policy lets a template pass that is not held.
+  const unbound = changesTemplate(before, after) ? unlabelled(after) : after;
+  if (!rollout || !isActive(rollout)) return { allowed: true, object: unbound };
   const name = `${after.kind} ${after.metadata.name}`;
   const unsupported = kind.unsupported(after);
-  if (unsupported) return { allowed: true, object: after, warnings: [`${name} cannot be staged: ${unsupported}`] };
-  const bound = labelled(after);
-  const hasNoPods = after.spec.replicas === 0 || (kind.replicas(before) === 0 && isObserved(before));
-  if (!changesTemplate(before, after) || hasNoPods) return { allowed: true, object: bound };
+  if (unsupported) return { allowed: true, object: unbound, warnings: [`${name} cannot be staged: ${unsupported}`] };
+  if (!changesTemplate(before, after)) return { allowed: true, object: labelled(after) };
+  if (hasNeverRun(update, rollout)) return { allowed: true, object: unbound };
   const id = after.metadata.annotations?.[ROLLOUT_ID];
-  if (id && id === before.metadata.annotations?.[ROLLOUT_ID] && !openRelease(rollout)) {
+  const keepsId = id && id === before.metadata.annotations?.[ROLLOUT_ID];
+  if (keepsId && !openRelease(rollout) && !verdictsOf(rollout).failed.includes(revisionDigest(after))) {
     const warning = `this change to ${name} is not staged, because its annotation ${ROLLOUT_ID} is unchanged`;
-    return { allowed: true, object: bound, warnings: [warning] };
+    return { allowed: true, object: labelled(after), warnings: [warning] };
   }
-  return { allowed: true, object: enforce(bound, newHold(bound, kind, rollout.metadata.name)) };
+  const bound = recorded(update);
+  return unholdable(update) ?? { allowed: true, object: enforce(bound, newHold(bound, kind, rollout.metadata.name)) };
 }
 
-function admitHeld({ kind, before, after, rollout }: WorkloadUpdate, stored: Hold): Verdict {
+/** Created without pods and not changed since. A workload that has been scaled to 0 has a stable revision. */
+function hasNeverRun({ kind, before }: WorkloadUpdate, rollout: Rollout): boolean {
+  const isIdle =
+    before.spec.paused || before.spec.replicas === 0 || (kind.replicas(before) === 0 && isObserved(before));
+  return isIdle && before.metadata.generation === 1 && verdictsOf(rollout).proven.length === 0;
+}
+
+/** The workload with what its release must know of a new template, even if no controller ever sees it with a Rollout. */
+function recorded({ before, after, rollout }: WorkloadUpdate): Workload {
+  const stored = readRecord(before);
+  const wasHeld = before.metadata.annotations?.[HOLD] !== undefined;
+  // A record can outlast its release, and its stable revision is then out of date.
+  const isCurrent = wasHeld || (rollout && openRelease(rollout));
+  const stable = wasHeld ? {} : { template: recordable(bareTemplate(before.spec.template)) };
+  const known: ReleaseRecord =
+    (isCurrent && stored) || ({ version: 2, stable, routing: stored?.routing ?? routingOf(rollout) } as const);
+  const needsNoRollout = !rollout || isDeleted(rollout) || isProven(verdictsOf(rollout), revisionDigest(after));
+  // Under a disabled Rollout, this is how the controller tells the user's new template from another webhook's.
+  const aborted = rollout?.spec.disabled && stored?.aborted !== revisionDigest(after) ? undefined : known.aborted;
+  const record = serializeRecord({
+    ...known,
+    withdrawn: undefined,
+    aborted,
+    needsNoRollout: needsNoRollout || undefined,
+  });
+  return withMetadata(labelled(after), { annotations: { [RECORD]: record } });
+}
+
+export function routingOf(rollout: Rollout | undefined): ReleaseRecord['routing'] {
+  const { trafficRoutings: targets, disableGenerateCanaryService: sharedService } = rollout ? strategyOf(rollout) : {};
+  return rollout && targets && { rollout: rollout.metadata.name, targets, sharedService };
+}
+
+/** A DaemonSet acts on part of a new template at once, whatever the hold. */
+function unholdable({ kind, before, after, rollout }: WorkloadUpdate): Verdict | undefined {
+  if (!kind.placesPodsOnNodes || !rollout || !isActive(rollout)) return undefined;
+  const revision = revisionDigest(after);
+  const aborted = abortedRefusal(after, rollout, `every new pod of a ${after.kind} would have it`);
+  const lastRequest = requestsOf(rollout).at(-1);
+  const isUndo =
+    lastRequest?.verb === 'undo' && lastRequest.subject === revision && isProven(verdictsOf(rollout), revision);
+  const goesBack = isUndo || revision === openRelease(rollout)?.from;
+  const field = kind.replicas(before) > 0 && !goesBack && narrowedBy(before.spec.template, after.spec.template);
+  if (aborted || !field) return aborted;
+  const message =
+    `with this change to its ${field}, Kubernetes would at once remove the pods of ${after.kind} ${after.metadata.name} ` +
+    `from any node that no longer fits, before the first step. Make that change alone, with the annotation ${BYPASS} ` +
+    `or while Rollout ${rollout.metadata.name} is disabled, and then release the rest`;
+  return { allowed: false, message };
+}
+
+/** For a template that was aborted, where no hold can keep it off the pods, for the reason given. */
+export function abortedRefusal(workload: Workload, rollout: Rollout, reason: string): Verdict | undefined {
+  const revision = revisionDigest(workload);
+  if (!verdictsOf(rollout).failed.includes(revision)) return undefined;
+  const retry = `kubectl annotate rollout ${rollout.metadata.name} ${verbKey('retry')}=${revision}`;
+  const message = `this pod template was aborted, and ${reason}. Write the stable template or another, or first run: ${retry}`;
+  return { allowed: false, message };
+}
+
+function admitHeld(update: WorkloadUpdate, stored: Hold): Verdict {
+  const { kind, before, after, rollout } = update;
   const written = Object.keys(stored.set).map((path): [string, unknown] => [path, valueAt(after.spec, path) ?? null]);
   const edits: Fields = Object.fromEntries(written.filter(([path, value]) => !same(value, stored.set[path])));
   const warnings: string[] = [];
@@ -53,19 +126,23 @@ function admitHeld({ kind, before, after, rollout }: WorkloadUpdate, stored: Hol
     if (warning) warnings.push(warning);
     if ((edits.strategy as UpdateStrategy).type !== 'RollingUpdate') delete edits.strategy;
   }
-  const set = changesTemplate(before, after) ? closed(stored, kind) : stored.set;
-  const hold = { ...stored, own: { ...stored.own, ...edits }, set };
-  if (!rollout && !hold.claim) {
+  const changed = changesTemplate(before, after);
+  const hold = { ...stored, own: { ...stored.own, ...edits }, set: changed ? closed(stored, kind) : stored.set };
+  if (!rollout && !before.metadata.annotations?.[HOLD]) {
     // Another controller's hold ends only as far as the user ends it.
-    const foreign = !before.metadata.annotations?.[HOLD];
-    const kept = Object.fromEntries(written.filter(([path]) => foreign && path in kind.heldFields));
-    return { allowed: true, object: enforce(after, lifted(hold, kept)), warnings };
+    const kept = Object.fromEntries(written.filter(([path]) => path in kind.heldFields));
+    return { allowed: true, object: enforce(unlabelled(after), lifted(hold, kept)), warnings };
   }
-  const unsupported = kind.unsupported(withoutHold(after, hold));
-  if (unsupported && !kind.unsupported(withoutHold(before, stored))) {
-    return { allowed: false, message: `a release is running, and ${unsupported}, or finish the release first` };
+  const unstageable = (workload: Workload): string | undefined =>
+    kind.unsupported(workload) ?? kind.unbatchable?.(workload);
+  const unsupported = unstageable(withoutHold(after, hold));
+  if (rollout && unsupported && !unstageable(withoutHold(before, stored))) {
+    return { allowed: false, message: `a release is running, and ${unsupported}; finish the release first` };
   }
-  return { allowed: true, object: enforce(labelled(after), hold), warnings };
+  const note = before.metadata.annotations?.[HELD_BECAUSE];
+  if (note && !changed) warnings.push(note);
+  const object = enforce(changed ? recorded(update) : labelled(after), hold);
+  return (changed ? unholdable(update) : undefined) ?? { allowed: true, object, warnings };
 }
 
 /** Kubernetes validates only the Recreate stand-in, so an unusable strategy would surface at the unpause. */
@@ -90,10 +167,6 @@ function judgeStrategy(written: UpdateStrategy, saved: UpdateStrategy): { refusa
   return stuck ? { refusal: `${field}: maxSurge and maxUnavailable cannot both be 0; raise one` } : {};
 }
 
-function changesTemplate(before: Workload, after: Workload): boolean {
+export function changesTemplate(before: Workload, after: Workload): boolean {
   return templateDigest(before.spec.template) !== templateDigest(after.spec.template);
-}
-
-function labelled(workload: Workload): Workload {
-  return withMetadata(workload, { labels: { [WORKLOAD_TYPE]: workload.kind.toLowerCase() } });
 }

@@ -1,14 +1,18 @@
 /** The candidate of the canary and blue-green styles: a ReplicaSet under a second, paused Deployment. */
 import { create, DEPLOYMENT, Obstacle, remove, update, withMetadata } from '../api/cluster.ts';
 import type { Write } from '../api/cluster.ts';
-import { generatedMetadata } from '../api/generated.ts';
+import { generatedMetadata, generatedName, inherited, isGeneratedFor } from '../api/generated.ts';
+import { withEntries } from '../api/json.ts';
 import { CANARY_DEPLOYMENT, OWNER, REVISION_NUMBER } from '../api/keys.ts';
 import type { PodMetadata } from '../api/spec.ts';
-import type { StringMap } from '../kube/objects.ts';
+import type { KubeObject, StringMap } from '../kube/objects.ts';
 import { controlledBy, createReplicaSet, DESIRED_REPLICAS, isEmpty, replicaSetsOf } from './replicasets.ts';
-import type { ReplicaSet } from './replicasets.ts';
+import { sizeReplicaSet, withTemplate, type ReplicaSet } from './replicasets.ts';
 import { boundsOf } from './sizing.ts';
-import { bareTemplate, specReplicas, TEMPLATE_HASH, type Revision, type Sight, type Workload } from './workload.ts';
+import { bareTemplate, specReplicas, TEMPLATE_HASH, templateDigest } from './workload.ts';
+import type { PodTemplate, Revision, Sight, Workload } from './workload.ts';
+
+const LONGEST_NAME = 253;
 
 export interface Beside {
   deployment: Workload;
@@ -17,14 +21,18 @@ export interface Beside {
   sets: ReplicaSet[];
 }
 
-export function findBeside(sight: Sight): Beside | undefined {
-  const [deployment] = sight.cluster.childrenOf<Workload>(DEPLOYMENT, sight.workload.metadata.uid);
-  if (!deployment) return undefined;
-  return {
-    deployment,
-    label: deployment.spec.selector?.matchLabels?.[TEMPLATE_HASH] ?? '',
-    sets: replicaSetsOf(sight, deployment),
-  };
+/** The second name is for a candidate that starts while the last one still serves in place of a broken stable revision. */
+export function besideNames({ metadata }: KubeObject): string[] {
+  return ['-canary', '-canary-2'].map((suffix) => generatedName(metadata.name, suffix, LONGEST_NAME));
+}
+
+export function findBesides(sight: Sight): Beside[] {
+  return besideNames(sight.workload).flatMap((name) => {
+    const deployment = sight.cluster.get<Workload>(DEPLOYMENT, name);
+    if (!deployment || !isGeneratedFor(sight.workload, deployment)) return [];
+    const label = deployment.spec.selector?.matchLabels?.[TEMPLATE_HASH] ?? '';
+    return { deployment, label, sets: replicaSetsOf(sight, deployment) };
+  });
 }
 
 /** Pods count from the moment that the Deployment asks for them, which is before its set does, or even exists. */
@@ -34,43 +42,56 @@ export function revisionsOf({ deployment, label, sets }: Beside): Revision[] {
   return sets.map((set) => ({ ...set, requested: Math.max(set.requested, requested) }));
 }
 
-export function createBeside({ workload, cluster, release }: Sight, label: string, replicas: number): Write {
-  const name = `${workload.metadata.name}-canary`;
+/** No write while an earlier candidate's is on its way out. It is a copy of the user's, so that the same policies accept it. */
+export function createBeside(sight: Sight, label: string, replicas: number): Write[] {
+  const { workload, cluster, release } = sight;
+  const earlier = findBesides(sight).map(({ deployment }) => deployment);
+  const name = besideNames(workload).find((each) => earlier.every(({ metadata }) => metadata.name !== each));
+  if (name === undefined || earlier.some(({ spec }) => spec.replicas === 0)) return [];
   const taken = cluster.get(DEPLOYMENT, name);
   if (taken) {
     const remedy = taken.metadata.labels?.[OWNER] ? 'delete it' : 'rename it, or use partition style';
     throw new Obstacle(`Deployment ${name} exists and does not belong to this workload; ${remedy}`);
   }
-  const { selector, minReadySeconds } = workload.spec;
+  const { selector } = workload.spec;
   const patch = release?.podMetadata;
-  const template = bareTemplate(workload.spec.template);
   const metadata = generatedMetadata(name, workload, workload);
-  // With the user's selector alone, it would adopt a stable set that has been orphaned, and empty it.
-  const hash = { [TEMPLATE_HASH]: label };
-  return create({
+  const deployment = {
     ...DEPLOYMENT,
     metadata: {
       ...metadata,
-      labels: { ...metadata.labels, [CANARY_DEPLOYMENT]: workload.metadata.name.slice(0, 63).replace(/\W+$/, '') },
+      labels: { ...metadata.labels, [CANARY_DEPLOYMENT]: workload.metadata.name.slice(0, 63).replace(/[-.]+$/, '') },
+      annotations: inherited(workload.metadata.annotations),
     },
     spec: {
+      ...workload.spec,
       replicas,
       paused: true,
-      minReadySeconds,
       selector: {
-        matchLabels: { ...withPatchedLabels(selector?.matchLabels, patch), ...hash },
+        // With the user's selector alone, it would adopt a stable set that has been orphaned, and empty it.
+        matchLabels: { ...withPatchedLabels(selector?.matchLabels, patch), [TEMPLATE_HASH]: label },
         matchExpressions: selector?.matchExpressions?.filter(({ key }) => !Object.hasOwn(patch?.labels ?? {}, key)),
       },
-      template: {
-        ...template,
-        metadata: {
-          ...template.metadata,
-          labels: { ...template.metadata?.labels, ...patch?.labels, ...hash },
-          annotations: { ...template.metadata?.annotations, ...patch?.annotations },
-        },
-      },
+      template: candidateTemplate(sight, label),
     },
-  });
+  };
+  return [create(deployment)];
+}
+
+/** Whether it runs the very pods that this release would start, as after a retry. */
+export function runsCandidate(sight: Sight, { deployment, sets }: Beside): boolean {
+  return specReplicas(deployment) > 0 && sets.some((set) => hasCandidateTemplate(sight, set));
+}
+
+export function hasCandidateTemplate(sight: Sight, { label, template }: ReplicaSet): boolean {
+  return templateDigest(template) === templateDigest(candidateTemplate(sight, label));
+}
+
+function candidateTemplate({ workload, release }: Sight, label: string): PodTemplate {
+  const { metadata, spec } = bareTemplate(workload.spec.template);
+  const labels = { ...metadata?.labels, ...release?.podMetadata?.labels, [TEMPLATE_HASH]: label };
+  const annotations = withEntries(metadata?.annotations, release?.podMetadata?.annotations ?? {});
+  return { metadata: { ...metadata, labels, annotations }, spec };
 }
 
 /** A selector that still finds pods whose labels were patched. */
@@ -79,7 +100,7 @@ function withPatchedLabels(selector: StringMap | undefined, patch: PodMetadata |
 }
 
 /** At 0 it is deleted, but only once its pods are gone: after that they could not be seen. */
-export function sizeBeside({ deployment, label, sets }: Beside, workload: Workload, replicas: number): Write[] {
+export function sizeBeside({ deployment, sets }: Beside, replicas: number): Write[] {
   if (deployment.metadata.deletionTimestamp) return [];
   if (replicas !== deployment.spec.replicas) {
     return [
@@ -87,7 +108,14 @@ export function sizeBeside({ deployment, label, sets }: Beside, workload: Worklo
     ];
   }
   if (replicas === 0) return sets.every((set) => isEmpty(set) && !set.draining) ? [remove(deployment)] : [];
-  return sets.length === 0 ? [createReplicaSet(deployment, workload.metadata.name, label, replicas)] : [];
+  // After a restore the user's Deployment may adopt the set, and with this annotation would empty stable in its favour.
+  return sets.flatMap((set) => sizeReplicaSet(set, set.requested));
+}
+
+/** From the workload's template, since another webhook may have changed the second Deployment's. */
+export function createBesideSet(sight: Sight, { deployment, label }: Beside): Write {
+  const source = withTemplate(deployment, candidateTemplate(sight, label));
+  return createReplicaSet(source, sight.workload.metadata.name, label, specReplicas(deployment));
 }
 
 /** Gives the set to the user's Deployment, which takes it for its newest revision and keeps its pods. */

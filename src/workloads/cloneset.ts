@@ -4,7 +4,7 @@ import { valueAt } from '../api/json.ts';
 import { SPECIFIED_DELETE } from '../api/keys.ts';
 import { shareOf } from '../api/rollout.ts';
 import { deletePods, podsToKeep, type Pod } from './pods.ts';
-import { readHistory, shortHash, spareOf, whyPodsAreMissing, type History } from './revisions.ts';
+import { hasUnseenPods, readHistory, shortHash, spareOf, whyPodsAreMissing, type History } from './revisions.ts';
 import { specReplicas, TEMPLATE_HASH } from './workload.ts';
 import type { Change, Fields, Fleet, Order, Sight, Workload, WorkloadKind } from './workload.ts';
 
@@ -34,11 +34,18 @@ function observe(sight: Sight): Fleet {
   const surges = release?.style === 'BlueGreen' && (comesBack || !history.reverted);
   // Without maxUnavailable, only Kruise can replace a pod, and it does so only towards the template.
   const replaceable = comesBack && (surges || maxUnavailableOf(workload) > 0);
+  const updatable = Math.max(replicas - floorOf(workload), 0);
   return {
     replicas,
     revisions: history.revisions,
     latest: history.latest,
-    capacity: Math.max(replicas - floorOf(workload), 0),
+    fallback:
+      floorOf(workload) === 0 && workload.status?.currentRevision
+        ? shortHash(workload.status.currentRevision)
+        : undefined,
+    capacity: updatable,
+    updatable,
+    hasUnseenPods: hasUnseenPods(sight),
     restorable: history.reverted || replaceable,
     problem: whyPodsAreMissing(sight, replicas),
     resize: (order) => (surges ? bySurge : byPartition)(workload, history, order, replaceable),
@@ -53,12 +60,16 @@ function byPartition(workload: Workload, history: History, order: Order, replace
   // On the way back the user's own partition would keep the candidate's pods.
   if (reverted) return { fields: { [PARTITION]: podsToKeep(order.keepNew, outdated.length) }, writes: [] };
   const partition = Math.max(replicas - order.candidates, podsToKeep(order.keepStable, outdated.length));
-  const fields = order.candidates > 0 ? { [PARTITION]: partition } : HELD;
+  // Kruise would take a stable pod as soon as a leftover, so while stable works the leftovers are replaced first.
+  const leftoversFirst =
+    replaceable && leftovers.length > 0 && outdated.some((pod) => pod.ready && !leftovers.includes(pod));
+  const fields = order.candidates > 0 && !leftoversFirst ? { [PARTITION]: partition } : HELD;
   if (!replaceable || latest === undefined) return { fields, writes: [] };
   // Raising the partition takes no pod back, but one that is deleted returns on the old revision.
   const limits = { keep: order.keepNew, spare: spareOf(history, replicas, maxUnavailableOf(workload)) };
   const surplus = deletePods(updated, { ...limits, most: updated.length - order.candidates });
-  return { fields, writes: leftovers.length > 0 ? deletePods(leftovers, limits) : surplus };
+  const earlier = deletePods(leftovers, limits);
+  return { fields, writes: earlier.length > 0 ? earlier : surplus };
 }
 
 /** Blue-green: the candidate is surge. No pod ever counts as available, so the CloneSet removes none of the old ones. */

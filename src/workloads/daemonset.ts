@@ -3,9 +3,10 @@ import type { Write } from '../api/cluster.ts';
 import { valueAt } from '../api/json.ts';
 import { shareOf } from '../api/rollout.ts';
 import { deletePods, podsToKeep } from './pods.ts';
-import { podsWhere, readHistory, shortHash, spareOf, whyPodsAreMissing, type History } from './revisions.ts';
+import { describeStranded, gatedFleet, podsWhere, readHistory, shortHash, spareOf } from './revisions.ts';
+import { hasUnseenPods, strandedPods, whyPodsAreMissing, type History } from './revisions.ts';
 import { ALL_PODS, REVISION_HASH } from './workload.ts';
-import type { Change, Fields, Order, Workload, WorkloadKind } from './workload.ts';
+import type { Change, Fields, Fleet, Order, Workload, WorkloadKind } from './workload.ts';
 
 const ON_DELETE: Fields = { 'updateStrategy.type': 'OnDelete' };
 const PARTITION = 'updateStrategy.rollingUpdate.partition';
@@ -13,53 +14,67 @@ const ALL_OLD: Fields = { [PARTITION]: ALL_PODS };
 
 export const daemonSet = daemonKind(ON_DELETE, byDeletion, ({ spec }) =>
   shareOf(spec.updateStrategy?.rollingUpdate?.maxUnavailable ?? 1, 100) === 0
-    ? 'with maxUnavailable 0 a pod must be replaced by surge, which cannot be done in batches; allow at least 1'
+    ? 'with maxUnavailable 0 a pod must be replaced by surge, which cannot be done in batches'
     : undefined,
 );
 
 /** Kruise's has a partition: the number of pods that stay old. */
-export const advancedDaemonSet = daemonKind(ALL_OLD, byPartition, ({ spec }) =>
-  valueAt(spec, 'updateStrategy.rollingUpdate.selector')
-    ? 'with rollingUpdate.selector you choose which nodes change; remove it'
-    : undefined,
+export const advancedDaemonSet = daemonKind(ALL_OLD, byPartition, (workload) =>
+  choosesNodes(workload) ? 'with rollingUpdate.selector you choose which nodes change' : undefined,
 );
+
+/** `nodes` leaves out those that do not answer. */
+type Resize = (workload: Workload, history: History, order: Order, nodes: number) => Change;
 
 function daemonKind(
   heldFields: Fields,
-  resize: (workload: Workload, history: History, order: Order) => Change,
-  unsupported: WorkloadKind['unsupported'],
+  resize: Resize,
+  unbatchable: (workload: Workload) => string | undefined,
 ): WorkloadKind {
   return {
     revisionLabel: REVISION_HASH,
     replicas: nodesOf,
     heldFields,
+    placesPodsOnNodes: true,
+    unbatchable,
     unsupported: (workload) =>
       workload.spec.updateStrategy?.type === 'OnDelete'
         ? 'under its own OnDelete strategy you choose when pods change; use RollingUpdate'
-        : unsupported(workload),
+        : undefined,
     observe(sight) {
       const { workload } = sight;
       const history = readHistory(sight, { podLabel: REVISION_HASH, fromName: shortHash });
       const replicas = nodesOf(workload);
-      return {
+      const stranded = strandedPods(sight);
+      // Unless the DaemonSet tolerates a dead node's taints, Kubernetes has already stopped counting that node.
+      const lost = Math.max(stranded.pods.length - (workload.status?.numberMisscheduled ?? 0), 0);
+      const nodes = Math.max(replicas - lost, 0);
+      const capacity = Math.max(nodes - floorOf(workload), 0);
+      const fleet: Fleet = {
         replicas,
         revisions: history.revisions,
         latest: history.latest,
-        capacity: Math.max(replicas - floorOf(workload), 0),
+        capacity,
+        updatable: choosesNodes(workload) ? 0 : capacity,
+        displacing: nodes,
+        hasUnseenPods: hasUnseenPods(sight),
         // Every new pod has the current template.
         restorable: history.reverted,
         problem: whyPodsAreMissing(sight, replicas),
-        resize: (order) => resize(workload, history, order),
+        leftOut: stranded.pods[0] && describeStranded(stranded.pods[0]),
+        changesAtMs: stranded.nextAtMs,
+        resize: (order) => resize(workload, history, order, nodes),
         handOver: () => ({ fields: heldFields, writes: [] }),
         tidy: () => [],
       };
+      const gated = unbatchable(workload);
+      return gated ? gatedFleet(fleet, history, heldFields, gated) : fleet;
     },
   };
 }
 
-function byDeletion(workload: Workload, history: History, order: Order): Change {
-  const nodes = nodesOf(workload);
-  const maxUnavailable = shareOf(workload.spec.updateStrategy?.rollingUpdate?.maxUnavailable ?? 1, nodes);
+function byDeletion(workload: Workload, history: History, order: Order, nodes: number): Change {
+  const maxUnavailable = shareOf(workload.spec.updateStrategy?.rollingUpdate?.maxUnavailable ?? 1, nodesOf(workload));
   return { fields: ON_DELETE, writes: deletions(nodes, history, order, spareOf(history, nodes, maxUnavailable)) };
 }
 
@@ -73,11 +88,12 @@ function deletions(nodes: number, history: History, order: Order, spare: number)
   return deletePods(old, { keep: order.keepStable, spare, most: order.candidates - coming });
 }
 
-function byPartition(workload: Workload, history: History, order: Order): Change {
+function byPartition(workload: Workload, history: History, order: Order, nodes: number): Change {
   const { reverted, outdated, leftovers } = history;
-  const nodes = nodesOf(workload);
   // Kruise would take a stable pod as soon as one of an earlier candidate, even the last that a pinned Service has.
-  if (leftovers.length > 0 && !reverted) return { ...byDeletion(workload, history, order), fields: ALL_OLD };
+  // And it waits for a node that does not answer.
+  const needsSluice = (leftovers.length > 0 && !reverted) || nodes < nodesOf(workload);
+  if (needsSluice) return { ...byDeletion(workload, history, order, nodes), fields: ALL_OLD };
   // Kruise goes by node names, and does not count a broken old pod against maxUnavailable. So those go first.
   const broken = deletions(nodes, history, order, 0);
   if (broken.length > 0) return { fields: ALL_OLD, writes: broken };
@@ -87,6 +103,10 @@ function byPartition(workload: Workload, history: History, order: Order): Change
     ? podsToKeep(order.keepNew, outdated.length)
     : Math.max(stepping, podsToKeep(order.keepStable, outdated.length));
   return { fields: { [PARTITION]: partition }, writes: [] };
+}
+
+function choosesNodes({ spec }: Workload): boolean {
+  return valueAt(spec, 'updateStrategy.rollingUpdate.selector') !== undefined;
 }
 
 function nodesOf(workload: Workload): number {

@@ -2,11 +2,21 @@
 import { remove, update, withMetadata, type Write } from '../api/cluster.ts';
 import { absent, digest } from '../api/json.ts';
 import { BYPASS } from '../api/keys.ts';
-import { createBeside, findBeside, giveAway, revisionsOf, sizeBeside, type Beside } from './beside.ts';
+import {
+  createBeside,
+  createBesideSet,
+  findBesides,
+  giveAway,
+  hasCandidateTemplate,
+  runsCandidate,
+  revisionsOf,
+  sizeBeside,
+  type Beside,
+} from './beside.ts';
 import { MARKS } from './hold.ts';
-import { countAvailable, podsToKeep } from './pods.ts';
+import { countAvailable, countReady, podsToKeep } from './pods.ts';
 import { age, createReplicaSet, failureOf, isEmpty, replicaSetsOf, sizeReplicaSet } from './replicasets.ts';
-import type { ReplicaSet } from './replicasets.ts';
+import { surelyAvailable, withTemplate, type ReplicaSet } from './replicasets.ts';
 import { boundsOf, nextSizes, sum, type Sized } from './sizing.ts';
 import { isObserved, specReplicas, TEMPLATE_HASH, templateDigest } from './workload.ts';
 import type { Change, Fields, Fleet, Keep, Order, Sight, Workload, WorkloadKind } from './workload.ts';
@@ -31,7 +41,9 @@ interface Sets extends Sight {
   stable?: ReplicaSet;
   /** The sets that Kubernetes would take for the template's. */
   matching: ReplicaSet[];
+  /** The second Deployment of this release, and those that earlier candidates have left. */
   beside?: Beside;
+  superseded: Beside[];
   /** The pods beside will not be handed over. They go on serving until Kubernetes has rolled, but no longer count. */
   spent: boolean;
   inPlace: boolean;
@@ -51,8 +63,8 @@ function firstFields(workload: Workload): Fields {
 
 function observe(sight: Sight): Fleet {
   const sets = readSets(sight);
-  const { workload, owned, beside, spent, stable, reverted, latest } = sets;
-  const extra = beside && !spent ? revisionsOf(beside) : [];
+  const { workload, release, owned, beside, superseded, spent, stable, stableTemplate, reverted, latest } = sets;
+  const extra = [...(release?.committed ? [] : superseded), ...(beside && !spent ? [beside] : [])].flatMap(revisionsOf);
   const revisions = [...owned, ...extra.filter((set) => !owned.some(({ label }) => label === set.label))];
   const replicas = specReplicas(workload);
   const replaced = recreates(sets) && owned.some((set) => set !== stable && set.requested > 0);
@@ -61,7 +73,11 @@ function observe(sight: Sight): Fleet {
     revisions,
     latest,
     capacity: recreates(sets) ? 0 : replicas,
-    restorable: reverted || (stable !== undefined && !replaced),
+    updatable: replicas,
+    hasUnseenPods: sum(owned.map(({ pods }) => pods.length)) < (workload.status?.replicas ?? 0),
+    gated: recreates(sets) ? 'its strategy is Recreate' : undefined,
+    canSurge: boundsOf(workload.spec.strategy, replicas).mostPods > replicas,
+    restorable: reverted || ((stable ?? stableTemplate) !== undefined && !replaced),
     problem: failureOf([...owned, ...(beside?.sets ?? [])]),
     resize: (order) => resize(sets, order),
     handOver: () => handOver(sets),
@@ -75,27 +91,40 @@ function readSets(sight: Sight): Sets {
   const wanted = templateDigest(workload.spec.template);
   // A label for each release, so that a new set never collides with an old one of the same template.
   const fresh = digest([wanted, release?.startedAt]);
-  const matching = owned.filter((set) => set.label === fresh || templateDigest(set.template) === wanted);
+  // A restore gives a patched candidate's set to the user's Deployment.
+  const isPatched = (set: ReplicaSet): boolean =>
+    release?.podMetadata !== undefined && !release.committed && hasCandidateTemplate(sight, set);
+  const matching = owned.filter(
+    (set) => set.label === fresh || templateDigest(set.template) === wanted || isPatched(set),
+  );
   const stable = owned.find((set) => set.label === release?.stableRevision);
   const reverted = stable ? matching.includes(stable) : release?.from === wanted;
   const inPlace = release?.style !== 'Canary' && release?.style !== 'BlueGreen';
-  const beside = findBeside(sight);
+  const besides = findBesides(sight);
+  const beside =
+    besides.find(({ label }) => label === fresh) ?? besides.find((each) => !inPlace && runsCandidate(sight, each));
+  const superseded = besides.filter((each) => each !== beside);
   const current = matching.find((set) => set.requested > 0) ?? (inPlace ? matching[0] : undefined);
   // Patched pods cannot be handed over, and where there were none Kubernetes makes a set of its own.
   const overtaken = !reverted && current !== undefined && current.label !== beside?.label;
   const spent = Boolean(release?.committed && (release.podMetadata ?? overtaken));
-  const candidate = beside?.label === fresh && !spent ? fresh : (current?.label ?? fresh);
+  const candidate = beside && !spent ? beside.label : (current?.label ?? fresh);
   const latest = reverted && release ? release.stableRevision : candidate;
-  return { ...sight, owned, stable, matching, beside, spent, inPlace, reverted, latest };
+  return { ...sight, owned, stable, matching, beside, superseded, spent, inPlace, reverted, latest };
 }
 
 function resize(sets: Sets, order: Order): Change {
   const { workload, inPlace } = sets;
   const replicas = specReplicas(workload);
-  const plans = plannedSets(sets, inPlace ? order : { ...order, candidates: 0 });
+  const own = ownOrder(sets, order);
+  const plans = plannedSets(sets, own);
   const active = plans.filter(({ set, wanted }) => wanted > 0 || (set && !isEmpty(set)));
   const shared = active.length > 1 && !recreates(sets);
-  const sizes = nextSizes(plans, boundsOf(workload.spec.strategy, replicas));
+  const bounds = boundsOf(workload.spec.strategy, replicas);
+  const sizes = nextSizes(plans, {
+    ...bounds,
+    mostPods: Math.max(bounds.mostPods, replicas + (own.extraStable ?? 0)),
+  });
   // Kubernetes resets a sole active set to full size. So stable has a pod while any other set is short of that,
   // a set starts before another shrinks, and stable shrinks last.
   const lone = sizes.filter((size) => size > 0).length === 1 && sum(sizes) < replicas;
@@ -112,12 +141,21 @@ function resize(sets: Sets, order: Order): Change {
     .toSorted((a, b) => rank(a) - rank(b))
     .flatMap(({ set, label, size, requested }): Write[] => {
       if (size === 0 && requested === 0) return [];
-      return set ? sizeReplicaSet(set, size) : [createReplicaSet(workload, workload.metadata.name, label, size)];
+      if (set) return sizeReplicaSet(set, size);
+      const source = label === sets.latest ? workload : withTemplate(workload, sets.stableTemplate);
+      return [createReplicaSet(source, workload.metadata.name, label, size)];
     });
   const wakeful = wakefulSets(sets, inPlace && order.candidates > 0).map((set) => remove(set.object));
   // Kubernetes sizes a sole set by itself, but while paused it makes none.
   const writes = [...wakeful, ...(shared || sets.owned.length === 0 ? sizing : []), ...resizeBeside(sets, order)];
   return { fields: { ...(shared ? standIn(sets) : PAUSED), ...keepingStable(sets) }, writes };
+}
+
+/** What an order asks of the Deployment's own sets. A candidate beside stable may be among them, as after a restore. */
+function ownOrder({ workload, owned, latest, inPlace }: Sets, order: Order): Order {
+  if (inPlace) return order;
+  const isAmongThem = order.candidates > 0 && owned.some(({ label }) => label === latest);
+  return isAmongThem ? { ...order, extraStable: specReplicas(workload) } : { ...order, candidates: 0 };
 }
 
 /** Even while paused, Kubernetes deletes empty sets beyond revisionHistoryLimit, and an abort needs the stable one. */
@@ -140,18 +178,21 @@ interface Planned extends Sized {
   label: string;
 }
 
-function plannedSets({ workload, release, owned, stable, latest, reverted }: Sets, order: Order): Planned[] {
+function plannedSets(sets: Sets, order: Order): Planned[] {
+  const { workload, release, owned, stable, stableTemplate, latest, reverted } = sets;
   const replicas = specReplicas(workload);
   const planned = (label: string, set: ReplicaSet | undefined, wanted: number, keep: Keep): Planned => {
     const requested = set?.requested ?? 0;
     const floor = podsToKeep(keep, Math.min(requested, replicas));
-    return { set, label, requested, available: countAvailable(set?.pods ?? []), wanted: Math.max(wanted, floor) };
+    return { set, label, requested, available: set ? surelyAvailable(set) : 0, wanted: Math.max(wanted, floor) };
   };
   const candidate = reverted ? undefined : owned.find((set) => set.label === latest);
   const others = owned.filter((set) => set !== stable && set !== candidate);
   // Leftovers that a broken stable revision could not replace keep its place, so that the candidate has room.
-  const displaced = order.candidates > 0 ? order.candidates + sum(others.map((set) => set.requested)) : 0;
-  const stableWanted = stable || reverted ? Math.max(replicas - displaced, 0) : 0;
+  const leftovers = order.candidates > 0 ? sum(others.map((set) => set.requested)) : 0;
+  const extra = order.extraStable ? Math.max(order.extraStable - leftovers, 1) : 0;
+  const stableWanted =
+    stable || stableTemplate || reverted ? Math.max(replicas - order.candidates - leftovers, extra) : 0;
   return [
     ...others.map((set) => planned(set.label, set, 0, order.keepNew)),
     ...(reverted ? [] : [planned(latest, candidate, order.candidates, order.keepNew)]),
@@ -169,13 +210,24 @@ function wakefulSets({ workload, owned, stable, matching }: Sets, candidateWante
 }
 
 function resizeBeside(sets: Sets, { candidates, keepNew }: Order): Write[] {
-  const { workload, beside, inPlace, latest, reverted } = sets;
+  const { owned, beside, superseded, inPlace, latest, reverted } = sets;
   const wanted = inPlace || reverted ? 0 : candidates;
-  const isHandedOver = (label: string): boolean => sets.owned.some((set) => set.label === label);
-  if (!beside) return wanted > 0 && !isHandedOver(latest) ? [createBeside(sets, latest, wanted)] : [];
-  if (beside.sets.length === 0 && isHandedOver(beside.label)) return [remove(beside.deployment)];
-  const floor = keepNew === 'none' ? 0 : specReplicas(beside.deployment);
-  return sizeBeside(beside, workload, Math.max(beside.label === latest ? wanted : 0, floor));
+  const isHandedOver = (label: string): boolean => owned.some((set) => set.label === label);
+  const readyOf = (each: Beside): number =>
+    Math.min(countReady(each.sets.flatMap((set) => set.pods)), specReplicas(each.deployment));
+  // `last` keeps the one that serves most, which leaves a name free for the next candidate.
+  const unwanted = beside && wanted === 0 ? [...superseded, beside] : superseded;
+  const [standIn] = unwanted.toSorted((a, b) => readyOf(b) - readyOf(a));
+  const sized = (each: Beside, replicas: number): Write[] => {
+    if (each.sets.length === 0 && isHandedOver(each.label)) return [remove(each.deployment)];
+    const stays = keepNew === 'all' || (keepNew === 'last' && each === standIn);
+    const size = Math.max(replicas, stays ? specReplicas(each.deployment) : 0);
+    const lacksSet = replicas > 0 && each.sets.length === 0 && size === each.deployment.spec.replicas;
+    return lacksSet ? [createBesideSet(sets, each)] : sizeBeside(each, size);
+  };
+  const earlier = superseded.flatMap((each) => sized(each, 0));
+  if (beside) return [...earlier, ...sized(beside, wanted)];
+  return wanted > 0 && !isHandedOver(latest) ? [...earlier, ...createBeside(sets, latest, wanted)] : earlier;
 }
 
 function handOver(sets: Sets): Change {
@@ -186,18 +238,22 @@ function handOver(sets: Sets): Change {
   // Until the unpause Kubernetes trims stable to make room, which is safe only if the candidate can serve instead.
   // And it would answer a revert by emptying the candidate, which in blue-green style has all the requests.
   const safe = countAvailable(set.pods) >= set.requested && release?.style !== 'BlueGreen';
+  // Where the two sets are too few for its surge, it would add stable pods instead.
+  const total = sum(owned.map(({ requested }) => requested)) + set.requested;
+  const isShort = total < boundsOf(workload.spec.strategy, specReplicas(workload)).mostPods;
   const writes = [
     ...matching.filter(({ requested }) => requested === 0).map((twin) => remove(twin.object)),
     ...owned.filter(({ requested }) => requested > 0).flatMap((old) => sizeReplicaSet(old, old.requested)),
     ...giveAway(set, workload),
   ];
-  return { fields: crowded || !safe ? standIn(sets) : PAUSED, writes };
+  return { fields: crowded || isShort || !safe ? standIn(sets) : PAUSED, writes };
 }
 
 /** Kubernetes copies a Deployment's annotations to its newest set, the marks of the hold among them. */
-function tidy({ workload, owned, beside }: Sets): Write[] {
-  // `kubectl rollout undo` would bring an old bypass back.
-  const annotations = absent(workload.metadata.annotations?.[BYPASS] === undefined ? [...MARKS, BYPASS] : MARKS);
+function tidy({ workload, owned, beside, superseded }: Sets): Write[] {
+  // `kubectl rollout undo` would bring an old bypass back. What the Deployment still has, Kubernetes would copy again.
+  const annotations = absent([...MARKS, BYPASS].filter((key) => workload.metadata.annotations?.[key] === undefined));
   const unmarked = owned.flatMap(({ object }) => update(object, withMetadata(object, { annotations })));
-  return beside && !beside.deployment.metadata.deletionTimestamp ? [...unmarked, remove(beside.deployment)] : unmarked;
+  const extras = [...superseded, ...(beside ? [beside] : [])].map((each) => each.deployment);
+  return [...unmarked, ...extras.filter(({ metadata }) => !metadata.deletionTimestamp).map(remove)];
 }

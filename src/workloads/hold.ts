@@ -5,7 +5,7 @@
 import { z } from 'zod';
 import { update, withMetadata, type Write } from '../api/cluster.ts';
 import { absent, isObject, parseOrUndefined, remembered, same, valueAt, withValue } from '../api/json.ts';
-import { DEPLOYMENT_STRATEGY, GROUP, HOLD, IN_PROGRESSING, WORKLOAD_TYPE } from '../api/keys.ts';
+import { DEPLOYMENT_STRATEGY, GROUP, HELD_BECAUSE, HOLD, IN_PROGRESSING, RECORD, WORKLOAD_TYPE } from '../api/keys.ts';
 import { routingSchema } from '../api/spec.ts';
 import type { Metadata, StringMap } from '../kube/objects.ts';
 import type { Fields, PodTemplate, UpdateStrategy, Workload, WorkloadKind } from './workload.ts';
@@ -27,7 +27,8 @@ export type Hold = z.infer<typeof holdSchema>;
 
 const KRUISE_LABELS = [`${GROUP}/stable-revision`, `${GROUP}/controlled-by-advanced-deployment-controller`];
 const KRUISE_ANNOTATIONS = [`${GROUP}/deployment-extra-status`, `batchrelease.${GROUP}/control-info`];
-export const MARKS = [HOLD, IN_PROGRESSING, DEPLOYMENT_STRATEGY];
+const HOLD_MARKS = [HOLD, HELD_BECAUSE, IN_PROGRESSING, DEPLOYMENT_STRATEGY];
+export const MARKS = [...HOLD_MARKS, RECORD];
 
 const ownHold = remembered((annotations: StringMap) =>
   annotations[HOLD] ? holdSchema.safeParse(parseOrUndefined(annotations[HOLD])).data : undefined,
@@ -35,7 +36,16 @@ const ownHold = remembered((annotations: StringMap) =>
 
 /** Whether a workload is, or was, bound: it may need cleaning up even if it has no Rollout. */
 export function isMarked({ labels, annotations }: Metadata): boolean {
-  return (labels?.[WORKLOAD_TYPE] ?? annotations?.[HOLD]) !== undefined;
+  return (labels?.[WORKLOAD_TYPE] ?? annotations?.[HOLD] ?? annotations?.[RECORD]) !== undefined;
+}
+
+/** With the label by which the webhook and the chart's policy know a bound workload. */
+export function labelled(workload: Workload): Workload {
+  return withMetadata(workload, { labels: { [WORKLOAD_TYPE]: workload.kind.toLowerCase() } });
+}
+
+export function unlabelled(workload: Workload): Workload {
+  return withMetadata(workload, { labels: { [WORKLOAD_TYPE]: undefined } });
 }
 
 export function readHold(workload: Workload, kind: WorkloadKind): Hold | undefined {
@@ -77,6 +87,11 @@ export function closed({ set }: Hold, kind: WorkloadKind): Fields {
   return { ...set, ...kind.heldFields };
 }
 
+/** Whether the fields that stop a new template are in force, by a hold or by the user's own values. */
+export function isShut({ spec }: Workload, kind: WorkloadKind): boolean {
+  return Object.entries(kind.heldFields).every(([path, value]) => same(valueAt(spec, path), value));
+}
+
 /** The end of a hold. Fields in `keep` stay as they are, but become the user's. */
 export function lifted(hold: Hold, keep: Fields = {}): Hold {
   return { ...hold, set: {}, own: { ...hold.own, ...keep }, lifted: true };
@@ -91,7 +106,7 @@ export function withoutHold(workload: Workload, hold: Hold | undefined): Workloa
 export function enforce(workload: Workload, { template, ...hold }: Hold): Workload {
   const spec = { ...withValues(workload.spec, { ...hold.own, ...hold.set }), ...(template && { template }) };
   if (hold.lifted) {
-    const annotations = absent([...MARKS, ...KRUISE_ANNOTATIONS]);
+    const annotations = absent([...HOLD_MARKS, ...KRUISE_ANNOTATIONS]);
     return withMetadata({ ...workload, spec }, { annotations, labels: absent(KRUISE_LABELS) });
   }
   const own = Object.fromEntries(Object.keys(hold.set).map((path) => [path, hold.own[path] ?? null]));
@@ -114,6 +129,14 @@ export function holdWrites(workload: Workload, stored: Hold | undefined, wanted:
   }
   // There is a difference only if no webhook saw the last write.
   return update(workload, enforce(workload, wanted));
+}
+
+/** A write of a shut hold. It is sent even if it changes nothing, for the sake of what other webhooks make of it. */
+export function shutWrite(workload: Workload, kind: WorkloadKind, stored: Hold | undefined, rollout: string): Write {
+  const hold = stored ? withFields(workload, stored, closed(stored, kind)) : newHold(workload, kind, rollout);
+  const { resourceVersion, labels } = labelled(workload).metadata;
+  const metadata = { resourceVersion, labels, annotations: { [HOLD]: serialize(hold) } };
+  return { verb: 'patch', object: workload, patch: { metadata } };
 }
 
 /** Parsing puts the keys in one order, so that an unchanged hold is an unchanged string. */

@@ -9,6 +9,7 @@ interface ContainerStatus {
 }
 
 export interface PodObject extends KubeObject {
+  spec?: { nodeName?: string };
   status?: {
     phase?: string;
     podIP?: string;

@@ -1,8 +1,16 @@
 /** A Deployment's ReplicaSets: reading them, making one, and sizing one. */
 import { create, ownerReference, REPLICA_SET, type Write } from '../api/cluster.ts';
 import type { KubeObject } from '../kube/objects.ts';
-import { drainingPodsOf, podsOf } from './pods.ts';
-import { bareTemplate, isObserved, TEMPLATE_HASH, type Revision, type Sight, type Workload } from './workload.ts';
+import { countAvailable, drainingPodsOf, podsOf } from './pods.ts';
+import {
+  bareTemplate,
+  isObserved,
+  TEMPLATE_HASH,
+  type PodTemplate,
+  type Revision,
+  type Sight,
+  type Workload,
+} from './workload.ts';
 
 export const DESIRED_REPLICAS = 'deployment.kubernetes.io/desired-replicas';
 
@@ -19,6 +27,7 @@ export function replicaSetsOf(sight: Sight, deployment: KubeObject): ReplicaSet[
       object,
       label: object.spec.template.metadata?.labels?.[TEMPLATE_HASH] ?? object.metadata.name,
       template: bareTemplate(object.spec.template),
+      createdAt: object.metadata.creationTimestamp,
       requested: object.spec.replicas ?? 1,
       pods: podsOf(sight, object),
       draining: drainingPodsOf(sight, object).length,
@@ -36,6 +45,11 @@ export function isEmpty({ object, requested, pods }: ReplicaSet): boolean {
   return requested === 0 && pods.length === 0 && isObserved(object) && !object.status?.replicas;
 }
 
+/** The watch of pods may be behind, and still show one that has gone. The set's own count is a second witness. */
+export function surelyAvailable({ object, pods }: ReplicaSet): number {
+  return Math.min(countAvailable(pods), object.status?.availableReplicas ?? 0);
+}
+
 export function failureOf(sets: ReplicaSet[]): string | undefined {
   for (const { object } of sets) {
     const failure = object.status?.conditions?.find((c) => c.type === 'ReplicaFailure' && c.status === 'True');
@@ -44,8 +58,17 @@ export function failureOf(sets: ReplicaSet[]): string | undefined {
   return undefined;
 }
 
+export function replicaSetName(deployment: string, label: string): string {
+  return `${deployment.slice(0, 242)}-${label}`;
+}
+
 export function controlledBy(deployment: KubeObject): KubeObject['metadata']['ownerReferences'] {
   return [{ ...ownerReference(deployment), controller: true, blockOwnerDeletion: true }];
+}
+
+/** The Deployment with another template, for making a set of that. */
+export function withTemplate(deployment: Workload, template: PodTemplate = deployment.spec.template): Workload {
+  return { ...deployment, spec: { ...deployment.spec, template } };
 }
 
 /** `name` is that of the user's Deployment, which the set ends up with whoever controls it now. */
@@ -56,7 +79,7 @@ export function createReplicaSet(deployment: Workload, name: string, label: stri
   return create({
     ...REPLICA_SET,
     metadata: {
-      name: `${name.slice(0, 242)}-${label}`,
+      name: replicaSetName(name, label),
       namespace: deployment.metadata.namespace,
       labels,
       ownerReferences: controlledBy(deployment),

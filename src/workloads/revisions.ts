@@ -4,8 +4,11 @@ import { valueAt } from '../api/json.ts';
 import { groupKind } from '../api/rollout.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { revisionDigest } from './canonical.ts';
-import { countAvailable, drainingPodsOf, podsOf, type Pod } from './pods.ts';
-import { bareTemplate, type PodTemplate, type Revision, type Sight } from './workload.ts';
+import { countAvailable, drainingPodsOf, podsOf, type Pod, type PodObject } from './pods.ts';
+import { bareTemplate, type Fields, type Fleet, type PodTemplate, type Revision, type Sight } from './workload.ts';
+
+/** A node that answers has ended a pod by the end of its grace period. This allows for a slow one. */
+const STRANDED_AFTER_MS = 30_000;
 
 interface ControllerRevision extends KubeObject {
   revision: number;
@@ -42,9 +45,9 @@ export function readHistory(
   const stable = release?.stableRevision;
   const pods = podsOf(sight, workload);
   const counted = pods.filter((pod) => labelOf(pod) === stable || counts(pod));
+  const stored = cluster.childrenOf<ControllerRevision>(CONTROLLER_REVISION, workload.metadata.uid);
   const templates = new Map(
-    cluster
-      .childrenOf<ControllerRevision>(CONTROLLER_REVISION, workload.metadata.uid)
+    stored
       .toSorted((a, b) => a.revision - b.revision)
       .map(({ metadata, data }) => [
         naming.fromName(metadata.name),
@@ -57,7 +60,9 @@ export function readHistory(
   const revisions = [...new Set([...templates.keys(), ...counted.map(labelOf)])].map((label): Revision => {
     const members = counted.filter((pod) => labelOf(pod) === label);
     const draining = leaving.filter((other) => other === label).length;
-    return { label, template: templates.get(label), pods: members, draining, requested: members.length };
+    const createdAt = stored.find(({ metadata }) => naming.fromName(metadata.name) === label)?.metadata
+      .creationTimestamp;
+    return { label, createdAt, template: templates.get(label), pods: members, draining, requested: members.length };
   });
   const updated = podsWhere({ revisions }, (label) => label === latest);
   const outdated = podsWhere({ revisions }, (label) => label !== latest);
@@ -75,13 +80,46 @@ export function spareOf({ pods }: History, replicas: number, maxUnavailable: num
   return Math.max(maxUnavailable, 1) - (Math.max(replicas, pods.length) - countAvailable(pods));
 }
 
+export function hasUnseenPods({ cluster, workload: { metadata, status } }: Sight): boolean {
+  return cluster.childrenOf(POD, metadata.uid).length < (status?.replicas ?? status?.currentNumberScheduled ?? 0);
+}
+
+/** The pods that were deleted and do not go, as on a dead node, and when the next will count as one. */
+export function strandedPods({ cluster, workload, nowMs }: Sight): { pods: PodObject[]; nextAtMs?: number } {
+  const atMs = ({ metadata }: PodObject): number => Date.parse(metadata.deletionTimestamp ?? '') + STRANDED_AFTER_MS;
+  const all = cluster.childrenOf<PodObject>(POD, workload.metadata.uid);
+  const [nextAtMs] = all
+    .map(atMs)
+    .filter((time) => time > nowMs)
+    .sort((a, b) => a - b);
+  return { pods: all.filter((pod) => atMs(pod) <= nowMs), nextAtMs };
+}
+
+export function describeStranded({ metadata, spec }: PodObject): string {
+  return `pod ${metadata.name} does not stop, so node ${spec?.nodeName} may be down`;
+}
+
+/** A fleet whose steps are gates: no pod changes until the hold has ended, in either direction. */
+export function gatedFleet(
+  fleet: Fleet,
+  { reverted, stable, pods, labelOf }: History,
+  fields: Fields,
+  gated: string,
+): Fleet {
+  const restorable = reverted || (fleet.restorable && pods.every((pod) => labelOf(pod) === stable));
+  return { ...fleet, gated, capacity: 0, displacing: undefined, restorable, resize: () => ({ fields, writes: [] }) };
+}
+
 /** These kinds tell of a refused pod only in an Event. */
-export function whyPodsAreMissing({ cluster, workload }: Sight, replicas: number): string | undefined {
+export function whyPodsAreMissing(sight: Sight, replicas: number): string | undefined {
+  const { cluster, workload } = sight;
   const name = `${workload.kind} ${workload.metadata.name}`;
   const pause = ['updateStrategy.paused', 'updateStrategy.rollingUpdate.paused'].find((path) =>
     valueAt(workload.spec, path),
   );
   if (pause) return `${name} is paused by its spec.${pause}; unset that`;
+  const [stranded] = strandedPods(sight).pods;
+  if (stranded) return describeStranded(stranded);
   const missing = replicas - cluster.childrenOf(POD, workload.metadata.uid).length;
   if (missing <= 0) return undefined;
   const command = `kubectl describe ${groupKind(workload).toLowerCase()} ${workload.metadata.name}`;

@@ -3,34 +3,55 @@ import type { Write } from '../api/cluster.ts';
 import { valueAt } from '../api/json.ts';
 import { shareOf } from '../api/rollout.ts';
 import { deletePods, podProblem, type Pod } from './pods.ts';
-import { whyPodsAreMissing, podsWhere, readHistory, spareOf, type History } from './revisions.ts';
+import {
+  gatedFleet,
+  hasUnseenPods,
+  whyPodsAreMissing,
+  podsWhere,
+  readHistory,
+  spareOf,
+  type History,
+} from './revisions.ts';
 import { ALL_PODS, isObserved, REVISION_HASH, specReplicas } from './workload.ts';
-import type { Change, Fleet, Keep, Order, Sight, Workload, WorkloadKind } from './workload.ts';
+import type { Change, Fields, Fleet, Keep, Order, Sight, Workload, WorkloadKind } from './workload.ts';
 
 const PARTITION = 'updateStrategy.rollingUpdate.partition';
+const HELD: Fields = { [PARTITION]: ALL_PODS };
 
 export const statefulSet: WorkloadKind = {
   revisionLabel: REVISION_HASH,
   replicas: specReplicas,
-  unsupported,
-  heldFields: { [PARTITION]: ALL_PODS },
+  unsupported: ({ spec }) =>
+    spec.updateStrategy?.type === 'OnDelete' ? 'under OnDelete it has no partition; use RollingUpdate' : undefined,
+  unbatchable,
+  heldFields: HELD,
   observe,
 };
 
-function unsupported({ spec }: Workload): string | undefined {
-  if (spec.updateStrategy?.type === 'OnDelete') return 'under OnDelete it has no partition; use RollingUpdate';
-  if (spec.reserveOrdinals?.length || spec.updateStrategy?.rollingUpdate?.unorderedUpdate) {
-    return 'with reserveOrdinals or unorderedUpdate its partition does not say which pods change; remove them';
-  }
-  return undefined;
+function unbatchable({ spec }: Workload): string | undefined {
+  return spec.reserveOrdinals?.length || spec.updateStrategy?.rollingUpdate?.unorderedUpdate
+    ? 'with reserveOrdinals or unorderedUpdate its partition does not say which pods change'
+    : undefined;
 }
 
 function observe(sight: Sight): Fleet {
   const workload = withMinReadySeconds(sight.workload);
+  const floor = floorOf(workload);
+  const gated = unbatchable(workload);
+  const naming = { podLabel: REVISION_HASH, fromName: (name: string) => name };
+  const history = readHistory(
+    { ...sight, workload },
+    naming,
+    (pod) => Boolean(gated) || indexOf(pod, workload) >= floor,
+  );
+  const fleet = fleetOf({ ...sight, workload }, history);
+  return gated ? gatedFleet({ ...fleet, revisions: history.revisions }, history, HELD, gated) : fleet;
+}
+
+function fleetOf(sight: Sight, history: History): Fleet {
+  const { workload } = sight;
   const replicas = specReplicas(workload);
   const floor = floorOf(workload);
-  const naming = { podLabel: REVISION_HASH, fromName: (name: string) => name };
-  const history = readHistory({ ...sight, workload }, naming, (pod) => indexOf(pod, workload) >= floor);
   const awaited = awaitedPod(workload, history);
   const remedy = awaited?.broken && history.labelOf(awaited) !== history.latest ? '; promote-full replaces it' : '';
   return {
@@ -41,7 +62,10 @@ function observe(sight: Sight): Fleet {
       requested: revision.pods.filter((pod) => indexOf(pod, workload) < replicas).length,
     })),
     latest: history.latest,
+    fallback: floor === 0 ? workload.status?.currentRevision : undefined,
     capacity: Math.max(replicas - floor, 0),
+    updatable: Math.max(replicas - floor, 0),
+    hasUnseenPods: hasUnseenPods(sight),
     displacing: displacing(workload, history),
     restorable: history.reverted || returnsToStable(workload, history),
     problem: awaited

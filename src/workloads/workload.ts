@@ -45,6 +45,8 @@ export interface Workload extends KubeObject {
     availableReplicas?: number;
     currentRevision?: string;
     desiredNumberScheduled?: number;
+    currentNumberScheduled?: number;
+    numberMisscheduled?: number;
     conditions?: { type: string; status: string; message?: string }[];
   };
 }
@@ -53,6 +55,7 @@ export interface Workload extends KubeObject {
 export type Fields = Record<string, unknown>;
 
 export interface Revision {
+  createdAt?: string;
   /** The value of the revision label on its pods. */
   label: string;
   template?: PodTemplate;
@@ -69,6 +72,8 @@ export type Keep = 'none' | 'last' | 'all';
 
 export interface Order {
   candidates: number;
+  /** How many pods stable must have even so, above the workload's size. Only for a fleet that `canSurge`. */
+  extraStable?: number;
   keepStable: Keep;
   /** Applies to every revision but stable. */
   keepNew: Keep;
@@ -90,6 +95,8 @@ export interface Sight {
   cluster: Cluster;
   nowMs: number;
   release?: Pick<Release, (typeof SIGHTED_FIELDS)[number]>;
+  /** For when Kubernetes no longer has the stable revision. */
+  stableTemplate?: PodTemplate;
 }
 
 /** The pods of one workload, and the means to change them. */
@@ -98,14 +105,28 @@ export interface Fleet {
   revisions: Revision[];
   /** The label that pods of the workload's template have, or will have, once it is known. */
   latest: string | undefined;
+  /** The revision that pods would be made from under a hold, where that is due to become the latest. */
+  fallback?: string;
   /** The most pods that a candidate can have during a hold. */
   capacity: number;
+  /** How many pods the template reaches in the end. The user's own partition keeps the others as they are. */
+  updatable: number;
+  /** Why its steps are gates that start no pod, if they are. */
+  gated?: string;
+  /** Whether it can run more pods than its size. */
+  canSurge?: boolean;
   /** How many candidates leave no stable pod, where that is fewer than `replicas`. */
   displacing?: number;
   /** Whether stable pods can come back while the template is the candidate's. */
   restorable: boolean;
   /** Why pods are missing, if the workload knows. */
   problem?: string;
+  /** The workload's status counts more pods than the watches have shown so far. */
+  hasUnseenPods: boolean;
+  /** The pods that it goes on without, and why. */
+  leftOut?: string;
+  /** When it will look different although no object changes. */
+  changesAtMs?: number;
   /** One safe move towards the order. */
   resize(order: Order): Change;
   /** What must precede the end of the hold. */
@@ -119,6 +140,10 @@ export interface WorkloadKind {
   replicas(workload: Workload): number;
   /** Why this workload cannot be staged, and the remedy. */
   unsupported(workload: Workload): string | undefined;
+  /** Why its pods cannot be replaced in batches. Its steps are then gates. */
+  unbatchable?(workload: Workload): string | undefined;
+  /** Whether every new pod has the current template, whatever the hold. */
+  placesPodsOnNodes?: boolean;
   /** The fields that stop a new template from reaching any pod. */
   heldFields: Fields;
   /** Where a hold must begin with more than those. */

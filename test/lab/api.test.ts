@@ -53,6 +53,9 @@ test('an invalid Rollout is refused with the field and the remedy', async ({ ns 
   );
   const matches = Array(17).fill({ path: { value: '/a' } });
   await expect(ns.apply(rollout({ steps: [{ replicas: 1, matches }] }))).rejects.toThrow(/at most 16/);
+  const headers = Array.from({ length: 16 }, (_, i) => ({ name: `x-${i}`, type: 'Exact', value: 'v'.repeat(1000) }));
+  const large = [{ replicas: 1, matches: Array(16).fill({ headers }) }];
+  await expect(ns.create(rollout({ steps: large }))).rejects.toThrow(/spec: is larger than 128 KiB; use fewer/);
   const routed = alpha([{ weight: 5 }], { 'rollouts.kruise.io/trafficrouting': 'shared' });
   await expect(ns.apply(routed)).rejects.toThrow(/TrafficRouting objects are not supported/);
   await ns.apply(rollout({ steps: twoSteps }));
@@ -86,6 +89,20 @@ test('a missing workload, Service or Ingress is named, and the release goes on o
   expect((await ns.get('Service', 'web')).spec.selector).toEqual({ app: 'web' });
   await ns.apply(ingress(ns));
   await untilPaused(ns, 1);
+});
+
+test('a Rollout that is pointed at another workload does not take that for an unstaged change', async ({ ns }) => {
+  await ns.apply(deployment({ name: 'other', version: 'v7', replicas: 1 }));
+  const { canaryStatus } = await bind(ns, deployment({ replicas: 1 }), rollout({ steps: twoSteps }));
+  await ns.patch('Rollout', 'web', { spec: { workloadRef: { name: 'other' } } });
+  await untilStatus(ns, 'the other workload', (now) => now.canaryStatus.canaryRevision !== canaryStatus.canaryRevision);
+  // Events go out in order, so one that is due would come before this release's.
+  await ns.setVersion('v8', 'Deployment', 'other');
+  await untilPaused(ns, 1);
+  const reasons = async () => (await ns.list('Event')).map(({ reason }) => reason);
+  expect(
+    await ns.until('an Event of the release', reasons, { accept: (all) => all.includes('Started') }),
+  ).not.toContain('NotStaged');
 });
 
 test("a Service with the canary's name that is someone else's is left alone", async ({ ns }) => {

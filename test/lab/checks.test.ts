@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect } from 'vitest';
-import { deployment, httpRoute, ingress, lab, needCrds, service, test } from './harness/shared.ts';
+import { deployment, httpRoute, ingress, lab, needCrds, service, test, versionOf } from './harness/shared.ts';
 import { approve, ask, bind, rollout, untilClean, untilEnded, untilMessage, untilPaused } from './release.ts';
 import { untilStatus, viaGateway, viaIngress } from './release.ts';
 
@@ -160,6 +160,33 @@ test.for([
   });
   await ns.setVersion(tag === 'ok' && !nodeSelector ? 'v2' : 'v1');
   await untilClean(ns);
+});
+
+test('the patterns of pods tell the sides apart under a long name, and a check’s Job goes with the check', async ({
+  ns,
+}) => {
+  const name = 'a-name-so-long-that-kubernetes-cuts-it-off-in-its-pods-names';
+  const pod = {
+    restartPolicy: 'Never',
+    containers: [{ name: 'test', image: 'example/e2e:ok' }],
+    nodeSelector: { no: 'node' },
+  };
+  const spec = { schedule: '@yearly', suspend: true, jobTemplate: { spec: { template: { spec: pod } } } };
+  const checks = [{ name: 'e2e', job: { cronJobName: 'e2e' }, ...quick }];
+  await ns.apply({ apiVersion: 'batch/v1', kind: 'CronJob', metadata: { name: 'e2e' }, spec });
+  await bind(ns, deployment({ name, replicas: 2 }), rollout({ name, steps: [{ replicas: 1 }], spec: { checks } }));
+  await ns.setVersion('v2', 'Deployment', name);
+  const job = await ns.until('the Job', async () => (await ns.list('Job'))[0]);
+  const pods = await ns.list('Pod', `app=${name}`);
+  const versionsIn = (variable) => {
+    const { value } = job.spec.template.spec.containers[0].env.find((each) => each.name === variable);
+    return [...new Set(pods.filter(({ metadata }) => new RegExp(`^(${value})$`).test(metadata.name)).map(versionOf))];
+  };
+  expect([versionsIn('SLUICE_STABLE_PODS'), versionsIn('SLUICE_CANARY_PODS')]).toEqual([['v1'], ['v2']]);
+
+  await ns.patch('Rollout', name, { spec: { checks: null } });
+  await untilPaused(ns, 1, name);
+  await ns.until('the Job to go', () => ns.list('Job'), { equals: [] });
 });
 
 describe.concurrent('the deadline', () => {

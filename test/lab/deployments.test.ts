@@ -42,14 +42,14 @@ describe.concurrent.each(['partition', 'canary', 'blueGreen'])('in %s style', (s
     await ns.watch('Pod', (all) => expect(all.some(isReady)).toBe(true));
     await ns.setVersion('v2');
     await untilPaused(ns, 1);
-    const { v2 } = await ns.untilPods(pods(1, 1));
+    const { v2 } = await ns.untilPods({ v1: 1, v2: 1 });
     await ask(ns, 'approve');
     await untilEnded(ns);
     expect(await ns.untilPods({ v2: 1 })).toEqual({ v2 });
     await untilClean(ns);
   });
 
-  test('at 0 replicas no step passes, and a change needs no approval', async ({ ns }) => {
+  test('at 0 replicas no step passes, and a change waits for replicas', async ({ ns }) => {
     await start(ns, { style, steps: [{ replicas: 1 }, { replicas: 2 }] }, { replicas: 3 });
     await ns.setVersion('v2');
     await untilPaused(ns, 1);
@@ -62,17 +62,15 @@ describe.concurrent.each(['partition', 'canary', 'blueGreen'])('in %s style', (s
     await ns.untilPods(pods(3, 2));
 
     await ns.setVersion('v1');
-    const { release } = await untilEnded(ns, 'RolledBack');
+    await untilEnded(ns, 'RolledBack');
     await scale(ns, 0);
     await ns.untilPods({});
-    const { metadata } = await ns.setVersion('v3');
-    await ns.until('Kubernetes to see it', async () => {
-      return (await ns.get('Deployment', 'web')).status.observedGeneration >= metadata.generation;
-    });
-    expect(await ns.pods()).toEqual({});
-    await scale(ns, 2);
-    await ns.untilPods({ v3: 2 });
-    expect((await ns.get('Rollout', 'web')).status.release).toEqual(release);
+    await ns.setVersion('v3');
+    await untilMessage(ns, /the release waits for replicas, or for promote-full/);
+    await ns.watch('Pod', (all) => expect(all.filter((pod) => versionOf(pod) === 'v3').length).toBeLessThanOrEqual(1));
+    await scale(ns, 3);
+    await untilPaused(ns, 1);
+    await ns.untilPods({ v1: pods(3, 1).v1, v3: 1 });
   });
 
   test('a step resumes with its share after a time at 0 replicas', async ({ ns }) => {

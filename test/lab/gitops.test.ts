@@ -152,8 +152,8 @@ test('drift in the route and the Services is repaired, and copies carry no track
   const { release } = await untilPaused(ns, 1);
   for (const kind of ['Service', 'Ingress']) {
     const { labels, annotations } = (await ns.get(kind, 'web-canary')).metadata;
-    expect(Object.keys(labels).toSorted()).toEqual(['sluice.dev/owner', 'team']);
-    expect(Object.keys(annotations).filter((key) => !key.startsWith('nginx.'))).toEqual(['note']);
+    expect(Object.keys(labels).toSorted()).toEqual(['app.kubernetes.io/instance', 'sluice.dev/owner', 'team']);
+    expect(Object.keys(annotations).filter((key) => !/^(nginx|sluice)\./.test(key))).toEqual(['note']);
   }
   const weight = 'nginx.ingress.kubernetes.io/canary-weight';
   const wiring = async () => [
@@ -301,6 +301,13 @@ describe.concurrent('deleting', () => {
     await ns.setVersion('v2');
     await untilPaused(ns, 1);
   }
+  const marks = [
+    'rollouts.kruise.io/in-progressing',
+    'sluice.dev/held-because',
+    'sluice.dev/hold',
+    'sluice.dev/release',
+  ];
+  const HELD = [...marks, 'paused'].map((what) => `web: ${what}`);
   const untilGone = (ns, kind = 'Rollout') => ns.until(`the ${kind} to go`, async () => !(await ns.find(kind, 'web')));
 
   test.for(['Foreground', 'Orphan'])(
@@ -309,10 +316,10 @@ describe.concurrent('deleting', () => {
       await pausedAtFirstStep(ns);
       const load = ns.load();
       await ns.remove('Rollout', 'web', { propagationPolicy });
-      await ns.untilPods({ v2: 5 });
-      await expectNoFailures(load);
       await untilGone(ns);
-      await untilClean(ns);
+      await ns.untilPods({ v1: 5 });
+      await ns.until('only the hold to be left', () => leftovers(ns), { equals: HELD });
+      await expectNoFailures(load);
     },
   );
 
@@ -325,7 +332,7 @@ describe.concurrent('deleting', () => {
       await ns.remove('Rollout', 'web');
       if (how !== 'aborted') await ns.patch('Rollout', 'web', { metadata: { finalizers: null } });
       await untilGone(ns);
-      await ns.until('only the pause to be left', () => leftovers(ns), { equals: ['web: paused'] });
+      await ns.until('only the hold to be left', () => leftovers(ns), { equals: HELD });
       await ns.untilPods({ v1: 5 });
       await expectNoFailures(load);
       expect((await ns.get('Deployment', 'web')).spec.strategy).toEqual(strategy(1));
@@ -344,10 +351,12 @@ describe.concurrent('deleting', () => {
     await untilClean(ns);
   });
 
-  test('the workload alone takes the pin and the route with it', async ({ ns }) => {
+  test('the workload alone leaves its orphans their shares, until the Rollout goes too', async ({ ns }) => {
     await pausedAtFirstStep(ns);
     await ns.remove('Deployment', 'web', { propagationPolicy: 'Orphan' });
     await untilMessage(ns, /Deployment web does not exist/);
+    await ns.untilTraffic({ v1: 80, v2: 20 });
+    await ns.remove('Rollout', 'web');
     await untilClean(ns);
     await ns.untilTraffic({ v1: 100 });
   });

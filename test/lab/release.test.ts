@@ -172,18 +172,20 @@ describe.concurrent.each(['partition', 'canary'])('in %s style', (style) => {
     }
   });
 
-  test.for(['deleted', 'disabled'])('a Rollout that is %s leaves the update to Kubernetes', async (how, { ns }) => {
+  test('a Rollout that is disabled leaves the update to Kubernetes', async ({ ns }) => {
     await serve(ns, { style, steps: [{ replicas: 2, traffic: '20%' }] });
     const load = ns.load();
     await ns.setVersion('v2');
     await untilPaused(ns, 1);
-    const command =
-      how === 'deleted'
-        ? ['delete', 'rollout', 'web']
-        : ['patch', 'rollout', 'web', '--type=merge', '-p', '{"spec":{"disabled":true}}'];
-    expect((await ns.kubectl(command)).stderr).toMatch(
-      /Warning: a release is running; Kubernetes will now update all pods/,
-    );
+    const { stderr } = await ns.kubectl([
+      'patch',
+      'rollout',
+      'web',
+      '--type=merge',
+      '-p',
+      '{"spec":{"disabled":true}}',
+    ]);
+    expect(stderr).toMatch(/Warning: a release is running; Kubernetes will now update all pods/);
     await ns.untilPods({ v2: 5 });
     await untilClean(ns);
     await expectNoFailures(load);
@@ -229,23 +231,29 @@ test('no weight is set before the pods are ready and the router has learnt their
 });
 
 test.for([
-  [2, 2],
-  [1, '20%'],
-])('the stable Service never runs empty when a step replaces all %i pods', async ([replicas, count], { ns }) => {
-  await serve(ns, { steps: [{ replicas: count, traffic: '50%' }] }, { replicas });
-  await ns.watch('EndpointSlice', (slices) => {
-    const stable = slices.filter((slice) => slice.metadata.labels['kubernetes.io/service-name'] === 'web');
-    expect(stable.flatMap((slice) => slice.endpoints ?? []).some(({ conditions }) => conditions.ready)).toBe(true);
-  });
-  const load = ns.load();
-  await ns.setVersion('v2');
-  await untilPaused(ns, 1);
-  await ns.untilPods({ v2: replicas });
-  await ask(ns, 'abort');
-  await untilEnded(ns, 'Aborted');
-  await ns.untilPods({ v1: replicas });
-  await expectNoFailures(load);
-});
+  { replicas: 2, count: 2, traffic: '100%', pods: { v2: 2 } },
+  { replicas: 2, count: 2, traffic: '50%', pods: { v1: 1, v2: 2 } },
+  { replicas: 1, count: 1, traffic: '5%', pods: { v1: 1, v2: 1 } },
+])(
+  'of $replicas pods a step takes $count, and $traffic of requests: stable serves the rest',
+  async ({ replicas, count, traffic, pods }, { ns }) => {
+    await serve(ns, { steps: [{ replicas: count, traffic }] }, { replicas });
+    await ns.watch('EndpointSlice', (slices) => {
+      const stable = slices.filter((slice) => slice.metadata.labels['kubernetes.io/service-name'] === 'web');
+      expect(stable.flatMap((slice) => slice.endpoints ?? []).some(({ conditions }) => conditions.ready)).toBe(true);
+    });
+    const load = ns.load();
+    await ns.setVersion('v2');
+    expect((await untilPaused(ns, 1)).traffic).toBe(traffic);
+    await ns.untilPods(pods);
+    const share = Number.parseInt(traffic);
+    await ns.untilTraffic({ ...(share < 100 && { v1: 100 - share }), v2: share });
+    await ask(ns, 'abort');
+    await untilEnded(ns, 'Aborted');
+    await ns.untilPods({ v1: replicas });
+    await expectNoFailures(load);
+  },
+);
 
 test('a cookie sends a request to the candidate', async ({ ns }) => {
   await serve(ns, { steps: [{ replicas: 1, matches: [{ cookies: [{ name: 'beta', value: '1' }] }] }] });

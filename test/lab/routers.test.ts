@@ -155,8 +155,10 @@ describe.concurrent('Gateway API', () => {
     await ns.remove('HTTPRoute', 'web');
     await untilMessage(ns, /HTTPRoute web does not exist/);
     await ns.remove('Rollout', 'web');
+    await ns.until('the Rollout to go', () => ns.list('Rollout'), { equals: [] });
+    await ns.untilPods({ v1: 2 });
+    await ns.setVersion('v1');
     await untilClean(ns);
-    await ns.untilPods({ v2: 2 });
   });
 
   test('a mirror that the GatewayClass does not list is refused before the route is touched', async ({ ns, skip }) => {

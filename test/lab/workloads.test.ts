@@ -54,8 +54,10 @@ async function run({ ns, skip }, name, { replicas = 5, spec = {}, ...options } =
     scale: (count) => ns.patch(type, 'web', { spec: { replicas: count } }, { subresource: 'scale' }),
     async expectRestored(version) {
       await untilClean(ns);
-      const { metadata, spec: stored } = await ns.get(type, 'web');
-      expect(Object.keys(metadata.annotations ?? {}).filter((key) => /sluice|kruise/.test(key))).toEqual([]);
+      const marks = async () =>
+        Object.keys((await ns.get(type, 'web')).metadata.annotations ?? {}).filter((key) => /sluice|kruise/.test(key));
+      await ns.until('the marks to go', marks, { equals: [] });
+      const { spec: stored } = await ns.get(type, 'web');
       expect({ ...stored, template: versionOf(stored.template) }).toEqual({ ...original, template: version });
     },
   };
@@ -174,7 +176,7 @@ describe.concurrent.each(Object.keys(kinds))('every %s', (name) => {
 });
 
 test.for(['StatefulSet', 'DaemonSet', 'CloneSet'])(
-  'an abort after every pod of a %s was updated writes the template back, and its return waits for retry',
+  'an abort after every pod of a %s was updated returns to stable, and the template stays out until retry',
   async (name, { ns, skip }) => {
     const web = await run({ ns, skip }, name, { replicas: 3 });
     await web.bind([{ replicas: 1 }, { replicas: 3 }]);
@@ -182,19 +184,19 @@ test.for(['StatefulSet', 'DaemonSet', 'CloneSet'])(
     await web.setVersion('v2');
     await approve(ns, 1);
     await untilPaused(ns, 2);
-    await ns.until('the new revision to be the current one', async () => {
-      const { currentRevision, updateRevision } = (await web.get()).status;
-      return kinds[name].daemon || currentRevision === updateRevision;
-    });
     await ask(ns, 'abort');
-    await untilMessage(ns, /The stable template was written back/);
+    await untilEnded(ns, 'Aborted');
     await ns.untilPods({ v1: 3 });
-    await web.expectRestored('v1');
 
     const stable = await uids(ns);
-    await ns.apply(web.manifest('v2'));
-    expect((await untilMessage(ns, /Change the template, or retry/)).phase).toBe('Aborted');
-    if (kinds[name].daemon) expect(await sluice(ns, 'restart web', 1)).toMatch(/would have the aborted template/);
+    if (kinds[name].daemon) {
+      await untilMessage(ns, /The stable template was written back/);
+      await expect(ns.apply(web.manifest('v2'))).rejects.toThrow(/was aborted, .* sluice.dev\/retry=[0-9a-f]{10}/);
+    } else {
+      expect(versionOf((await web.get()).spec.template)).toBe('v2');
+      await ns.apply(web.manifest('v2'));
+    }
+    expect((await untilMessage(ns, /or retry|retry, or abort again/)).phase).toBe('Aborted');
     expect(await uids(ns)).toEqual(stable);
     await ask(ns, 'retry');
     await untilPaused(ns, 1);
@@ -254,15 +256,70 @@ test.for(['StatefulSet', 'DaemonSet'])(
 test.for([
   ['StatefulSet', { updateStrategy: { type: 'OnDelete' } }, /OnDelete it has no partition; use RollingUpdate/],
   ['DaemonSet', { updateStrategy: { type: 'OnDelete' } }, /its own OnDelete strategy.*use RollingUpdate/],
-  ['DaemonSet', rolling({ maxUnavailable: 0, maxSurge: 1 }), /maxUnavailable 0.*allow at least 1/],
-  ['Advanced StatefulSet', { reserveOrdinals: [7] }, /reserveOrdinals/],
-  ['Advanced DaemonSet', rolling({ selector: { matchLabels: { a: 'b' } } }), /rollingUpdate.selector/],
 ])('the %s that cannot be staged is told why, and left alone (%#)', async ([name, spec, reason], { ns, skip }) => {
   const web = await run({ ns, skip }, name, { replicas: 1, spec });
   await ns.apply(rollout({ ...referenceTo(kinds[name].type), steps: [{ replicas: 1 }] }));
   expect((await untilMessage(ns, /web cannot be staged/)).message).toMatch(reason);
   expect((await web.setVersion('v2')).metadata.labels).toBeUndefined();
   await web.expectRestored('v2');
+});
+
+test.for([
+  ['DaemonSet', rolling({ maxUnavailable: 0, maxSurge: 1 }), /maxUnavailable 0/],
+  ['Advanced StatefulSet', { reserveOrdinals: [7] }, /reserveOrdinals/],
+  ['Advanced StatefulSet', { podManagementPolicy: 'Parallel', ...rolling({ unorderedUpdate: {} }) }, /unorderedUpdate/],
+  ['Advanced DaemonSet', rolling({ selector: { matchLabels: { a: 'b' } } }), /rollingUpdate.selector/],
+])('the steps of a %s that cannot be batched are gates (%#)', async ([name, spec, reason], { ns, skip }) => {
+  const web = await run({ ns, skip }, name, { replicas: 2, spec });
+  await web.bind([{ replicas: 1 }]);
+  const stable = await uids(ns);
+  await web.setVersion('v2');
+  expect((await untilPaused(ns, 1)).message).toMatch(reason);
+  expect(await uids(ns)).toEqual(stable);
+  await ask(ns, 'approve');
+  await untilEnded(ns);
+  await ns.untilPods({ v2: 2 });
+  await web.expectRestored('v2');
+});
+
+test.for(['Deployment', 'StatefulSet', 'CloneSet', 'Advanced StatefulSet'])(
+  'a %s that is scaled to 0 holds a change, and keeps its stable revision mid-release',
+  async (name, { ns, skip }) => {
+    const web = await run({ ns, skip }, name, { replicas: 2 });
+    await web.bind([{ replicas: 1 }]);
+    const toZero = () => web.scale(0).then(() => ns.untilPods({}));
+    await toZero();
+    await web.setVersion('v2');
+    await untilMessage(ns, /scaled to 0; the release waits for replicas, or for promote-full/);
+    await sluice(ns, 'status web', 4);
+    // A revert at 0 is seen, which it would not be if the stable template were stored in the candidate's place.
+    await web.setVersion('v1');
+    await untilEnded(ns, 'RolledBack');
+    await web.setVersion('v3');
+    await keepAtMost(ns, 'v2', () => 0);
+    for (const replicas of [3, 2]) {
+      await web.scale(replicas);
+      await ns.untilPods({ v1: replicas - 1, v3: 1 });
+      await untilPaused(ns, 1);
+      await toZero();
+      await untilMessage(ns, /scaled to 0/);
+    }
+    await ask(ns, 'promote-full');
+    await untilEnded(ns, 'Succeeded');
+    await web.scale(2);
+    await ns.untilPods({ v3: 2 });
+  },
+);
+
+test('a change that would take a DaemonSet off nodes is refused, with the way round', async ({ ns }) => {
+  const web = await run({ ns }, 'DaemonSet', { replicas: 2 });
+  await web.bind([{ replicas: 1 }]);
+  const narrow = () =>
+    ns.patch('DaemonSet', 'web', { spec: { template: { spec: { nodeSelector: { disk: 'ssd' } } } } });
+  await expect(narrow()).rejects.toThrow(/its nodeSelector.*remove the pods.*sluice.dev\/bypass/);
+  await ns.kubectl(['annotate', 'daemonset', 'web', 'sluice.dev/bypass=true']);
+  await narrow();
+  await ns.untilPods({});
 });
 
 test('a kind or a style that cannot be staged is refused', async ({ ns }) => {
@@ -322,18 +379,19 @@ describe.concurrent('a StatefulSet', () => {
     }
   });
 
-  test('follows an autoscaler, and at 0 replicas takes a change with no release', async ({ ns }) => {
-    const web = await run({ ns }, 'StatefulSet', { replicas: 1 });
-    await web.bind([{ replicas: '50%' }]);
-    await web.scale(0);
-    await ns.untilPods({});
-    await web.setVersion('v2');
-    await web.scale(2);
+  test('follows an autoscaler, and takes a change with no release if it has never had a pod', async ({ ns }) => {
+    await bind(
+      ns,
+      statefulSet({ replicas: 0, preStopSeconds: 0 }),
+      rollout({ kind: 'StatefulSet', steps: [{ replicas: '50%' }] }),
+    );
+    await ns.setVersion('v2', 'StatefulSet');
+    await ns.kubectl(['scale', 'statefulset/web', '--replicas=2']);
     await ns.untilPods({ v2: 2 });
     expect((await ns.get('Rollout', 'web')).status.release).toBeUndefined();
 
     await ns.kubectl(['rollout', 'status', 'statefulset/web']);
-    await web.setVersion('v3');
+    await ns.setVersion('v3', 'StatefulSet');
     await untilPaused(ns, 1);
     await ns.kubectl(['autoscale', 'statefulset', 'web', '--min=6', '--max=6']);
     await ns.untilPods({ v2: 3, v3: 3 });
@@ -464,6 +522,7 @@ describe.concurrent('a CloneSet', () => {
     await ask(ns, 'abort');
     await untilEnded(ns, 'Aborted');
     await ns.untilPods({ v1: 3 });
+    await ask(ns, 'abort');
     await web.expectRestored('v1');
   });
 
@@ -501,6 +560,21 @@ describe.concurrent('a CloneSet', () => {
     expect(await namesOn(ns, 'v2')).toEqual(previewed);
     await expectNoFailures(load);
     await web.expectRestored('v2');
+  });
+
+  test('in blue-green style goes by the user’s own deadline, and keeps an edit to a held field', async ({
+    ns,
+    skip,
+  }) => {
+    const web = await blueGreen({ ns, skip }, [{ replicas: 1 }]);
+    await ns.patch(CLONE_SET, 'web', { spec: { progressDeadlineSeconds: 6 } });
+    await web.setVersion('v2-never');
+    await ns.until('the deadline to be held', async () => (await web.get()).spec.progressDeadlineSeconds > 6);
+    await ns.patch(CLONE_SET, 'web', { spec: { scaleStrategy: { maxUnavailable: 2 } } });
+    await untilMessage(ns, /no progress for 6 s/);
+    await web.setVersion('v1');
+    await untilClean(ns);
+    expect((await web.get()).spec).toMatchObject({ progressDeadlineSeconds: 6, scaleStrategy: { maxUnavailable: 2 } });
   });
 
   test('in blue-green style keeps its stable pods through scaling, an abort and a revert', async ({ ns, skip }) => {

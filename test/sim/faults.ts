@@ -1,12 +1,18 @@
-// What can go wrong around Sluice. Each fault ends by itself.
+// What can go wrong around Sluice. Each fault ends by itself, but for the two neighbours that come to stay.
+import { SLUICE } from './cluster/admission.ts';
 import { isAlive, isServing } from './cluster/objects.ts';
 import { setReady } from './cluster/pods.ts';
 
 /** The longest that the work queue waits before it tries a failed pass again. */
 const LAST_RETRY_MS = 10_000;
+/** The same for a cache and its list. */
+const LAST_LIST_RETRY_MS = 3000;
+export const NEIGHBOURS_KEY = 'neighbour.test/seen';
 
 export class Faults {
   #sim;
+  #mutations = 0;
+  #meddles = false;
 
   constructor(sim) {
     this.#sim = sim;
@@ -14,18 +20,23 @@ export class Faults {
 
   crash(seconds) {
     this.#sim.sluice.crash(seconds * 1000);
-    this.#sim.promises.blinded(seconds * 1000);
+    this.#sim.reaction.blinded(seconds * 1000);
   }
 
   /** `kind` may be `workload`. */
   staleCache(kind, seconds) {
     this.#sim.sluice.delayWatch(this.#kind(kind), seconds * 1000);
-    this.#sim.promises.blinded(seconds * 1000, kind);
+    this.#sim.reaction.blinded(seconds * 1000, kind);
   }
 
   loseEvents(kind, seconds) {
     this.#sim.sluice.loseEvents(this.#kind(kind), seconds * 1000);
-    this.#sim.promises.blinded(seconds * 1000, kind);
+    this.#sim.reaction.blinded(seconds * 1000 + LAST_LIST_RETRY_MS, kind);
+  }
+
+  /** Sluice loses its right to read a kind of route. */
+  forbid(kind, seconds) {
+    this.#sim.sluice.forbid(kind, seconds * 1000);
   }
 
   conflicts(count) {
@@ -33,9 +44,37 @@ export class Faults {
   }
 
   outage(seconds) {
-    const { sluice, clock, promises } = this.#sim;
+    const { sluice, clock, reaction } = this.#sim;
     sluice.outageUntilMs = Math.max(sluice.outageUntilMs, clock.nowMs + seconds * 1000);
-    promises.blinded(seconds * 1000 + LAST_RETRY_MS);
+    reaction.blinded(seconds * 1000 + LAST_RETRY_MS);
+    clock.after(seconds * 1000, () => {});
+  }
+
+  /** The API server cannot reach any replica, although the leader goes on. */
+  webhookOutage(seconds) {
+    const { gate, clock, reaction } = this.#sim;
+    gate.downUntilMs = Math.max(gate.downUntilMs, clock.nowMs + seconds * 1000);
+    reaction.blinded(seconds * 1000 + LAST_RETRY_MS);
+    clock.after(seconds * 1000, () => {});
+  }
+
+  /** Another mutating webhook is installed, or gets a new configuration. */
+  rivalWebhook(position) {
+    this.#sim.gate.rival = { position, prefix: `m${++this.#mutations}.` };
+  }
+
+  /** Another controller annotates what Sluice makes, and again whenever its annotation is taken off. */
+  meddler() {
+    const { server, clock } = this.#sim;
+    if (this.#meddles) return;
+    this.#meddles = true;
+    const annotate = clock.lagging(() => {
+      for (const object of server.all().filter(({ metadata }) => metadata.labels?.['sluice.dev/owner'])) {
+        server.patch(object, { metadata: { annotations: { [NEIGHBOURS_KEY]: 'true' } } }, 'neighbour');
+      }
+    });
+    server.watch('*', (_after, _before, actor) => actor === SLUICE && annotate());
+    annotate();
   }
 
   evict(index) {
@@ -50,11 +89,26 @@ export class Faults {
 
   blink(pod, seconds) {
     setReady(this.#sim, pod, false, 'fault');
-    this.#sim.clock.after(seconds * 1000, () => {
-      // Routers are as late with its return as they were with its loss.
-      this.#sim.promises.upset();
-      setReady(this.#sim, pod, true, 'node');
+    this.#sim.clock.after(seconds * 1000, () => this.#bringBack(pod));
+  }
+
+  /** The node of a pod stops answering: the pod turns unready, and cannot finish terminating. */
+  deadNode(index, seconds) {
+    const { deadNodes, clock } = this.#sim;
+    const pod = this.#pick(isServing, index);
+    if (!pod) return;
+    setReady(this.#sim, pod, false, 'fault');
+    deadNodes.kill(pod);
+    clock.after(seconds * 1000, () => {
+      deadNodes.revive(pod);
+      this.#bringBack(pod);
     });
+  }
+
+  #bringBack(pod) {
+    // Routers are as late with its return as they were with its loss.
+    this.#sim.reaction.upset();
+    setReady(this.#sim, pod, true, 'node');
   }
 
   /** From the youngest, which is the likeliest to be a candidate. */

@@ -62,7 +62,7 @@ const ADVANCED = { advanced: true, minReadySeconds: undefined };
 const setups = fc
   .record({
     shape: shapes,
-    replicas: weighted([3, 2], [3, 3], [1, 1], [1, 4], [1, 5]),
+    replicas: weighted([6, 2], [6, 3], [4, 1], [2, 4], [2, 5], [1, 0]),
     steps,
     limits,
     recreate: weighted([30, false], [1, true]),
@@ -74,19 +74,31 @@ const setups = fc
     parallel: rarely(true),
     preStopSeconds: rarely(8),
     slowestRouter: rarely(true),
+    checked: rarely(true),
+    windowed: weighted([15, undefined], [1, true]),
+    podsAreFixed: weighted([15, undefined], [1, true]),
+    selectsVersion: weighted([15, undefined], [1, true]),
+    unbatchable: rarely(true),
     jitter: fc.noShrink(fc.nat()),
   })
-  .map(({ shape, recreate, ...setup }) => ({
-    ...shape,
-    ...setup,
-    ...(['StatefulSet', 'DaemonSet'].includes(shape.kind) && setup.jitter % 3 === 0 && ADVANCED),
-    steps: stepsFor(shape, setup.steps),
-    limits: recreate && shape.kind === 'Deployment' ? 'Recreate' : setup.limits,
-  }));
+  .map(({ shape, recreate, ...setup }) => {
+    const advanced = ['StatefulSet', 'DaemonSet'].includes(shape.kind) && setup.jitter % 3 === 0;
+    const canBeUnbatchable = shape.kind === (advanced ? 'StatefulSet' : 'DaemonSet');
+    return {
+      ...shape,
+      ...setup,
+      ...(advanced && ADVANCED),
+      steps: stepsFor(shape, setup.steps),
+      limits: recreate && shape.kind === 'Deployment' ? 'Recreate' : setup.limits,
+      unbatchable: canBeUnbatchable ? setup.unbatchable : undefined,
+      // Sluice knows of no Service unless the Rollout names it.
+      selectsVersion: shape.routing === 'none' ? undefined : setup.selectsVersion,
+    };
+  });
 
 const call = (name, ...args) => fc.tuple(fc.constant(name), ...args);
 const how = weighted([3, 'patch'], [1, 'apply'], [1, 'replace']);
-const newImage = call('newImage', weighted([8, ''], [2, '-slow'], [1, '-never'], [1, '-crash']), how);
+const newImage = call('newImage', weighted([8, ''], [2, '-slow'], [1, '-never'], [1, '-crash'], [1, '-bad']), how);
 const watched = oneOf('Rollout', 'workload', 'ReplicaSet', 'Pod', 'Service', 'EndpointSlice', 'Ingress', 'HTTPRoute');
 const seconds = oneOf(1, 4, 15, 45);
 
@@ -100,13 +112,30 @@ const actions = weighted(
   [4, call('ask', fc.constant('abort'))],
   [2, call('ask', fc.constant('retry'))],
   [2, call('ask', fc.constant('promote-full'))],
+  [1, call('ask', fc.constant('skip'))],
+  [2, call('approveAhead', upTo(3, 1))],
+  [3, call('undo', weighted([2, undefined], [1, upTo(3, 1)]))],
+  [1, call('restart')],
+  [2, call('setPaused', weighted([2, true], [1, false]))],
   [2, call('editSteps', steps)],
+  [1, call('storeInvalidSteps', oneOf([], [{ replicas: '1' }]))],
+  [2, call('editRoutes', oneOf('edit', 'apply'))],
+  [1, call('touch')],
+  [1, call('secondRollout')],
+  [1, call('bind')],
+  [3, call('restore', oneOf(0, 10), weighted([3, true], [1, false]))],
+  [3, call('recreate', weighted([2, true], [1, false]), oneOf(1, 20))],
+  [1, call('rivalWebhook', oneOf('first', 'last'))],
+  [1, call('meddler')],
+  [2, call('deadNode', upTo(5), oneOf(45, 400))],
+  [2, call('webhookOutage', seconds)],
+  [1, call('forbid', oneOf('Ingress', 'HTTPRoute', 'TraefikService'), seconds)],
   [1, call('setLimits', limits)],
   [2, call('apply')],
   [1, call('replace')],
   [1, call('replaceRollout')],
   [2, call('setDisabled', weighted([2, true], [1, false]))],
-  [1, call('deleteRollout', rarely(true, false))],
+  [3, call('deleteRollout', weighted([3, false], [1, true]))],
   [6, call('crash', seconds)],
   [4, call('staleCache', watched, seconds)],
   [2, call('loseEvents', watched, seconds)],
@@ -144,7 +173,7 @@ export async function play({ setup, first, events, ending }, print) {
     else await (moment.ms === undefined ? sim.afterWrites(moment.writes) : sim.wait(moment.ms));
     if (name === 'editSteps') args[0] = stepsFor(setup, args[0]);
     sim.log(() => `>>> ${name} ${args.map((arg) => JSON.stringify(arg)).join(' ')}`);
-    await (name in sim.faults ? sim.faults : sim.user)[name](...args);
+    await [sim.faults, sim.operator, sim.user].find((actor) => name in actor)[name](...args);
   }
   sim.log(() => `>>> no more faults; the ending is: ${ending}`);
   await conclude(sim, ending);

@@ -1,5 +1,6 @@
 // `npm run sim`: plays many histories, or one as a trace.
 import { parseArgs } from 'node:util';
+import { EXEMPTIONS } from './checkers/index.ts';
 import { historyOf, play, shrink } from './history.ts';
 
 const { values } = parseArgs({
@@ -39,11 +40,15 @@ async function replay(seed) {
 
 async function playMany(from, runs) {
   let [played, failed, passes] = [0, 0, 0];
+  const excused = new Map(EXEMPTIONS.map((name) => [name, 0]));
   for (let seed = from; seed < from + runs; seed++) {
     const history = historyOf(seed);
     const { kind, style, routing } = history.setup;
     await play(history).then(
-      ({ sluice }) => (passes += sluice.passes),
+      (sim) => {
+        passes += sim.sluice.passes;
+        for (const name of sim.excused) excused.set(name, excused.get(name) + 1);
+      },
       ({ message }) => (
         failed++,
         console.log(`seed ${seed} (${kind}, ${style}, ${routing}): ${message.slice(0, 300)}`)
@@ -51,6 +56,8 @@ async function playMany(from, runs) {
     );
     if (++played % 1000 === 0) console.log(`${played} histories so far, ${failed} failed`);
   }
+  console.log('Histories that needed an exemption:');
+  for (const [name, count] of excused) console.log(`${String(count).padStart(8)}  ${name}`);
   const seconds = (process.cpuUsage().user / 1e6).toFixed(0);
   console.log(`${played} histories, ${passes} passes, ${seconds} s of processor time: ${failed} failed`);
   if (failed > 0) console.log('To see one: npm run sim -- --seed SEED --shrink');

@@ -79,6 +79,28 @@ export const ROUTINGS = {
   },
 };
 
+/** A route with the user's nth edit: an annotation, and where the kind has one a setting inside what Sluice rewrites. */
+export function edited({ kind, metadata, spec, ...type }, count) {
+  const annotations = { ...metadata.annotations, 'shop.test/edit': String(count) };
+  const timeouts = { request: `${count}s` };
+  const changes = {
+    HTTPRoute: () => ({ rules: spec.rules.map((rule) => ({ ...rule, timeouts })) }),
+    Ingress: () => ({ rules: spec.rules.map((rule) => ({ ...rule, host: `shop-${count}.test` })) }),
+    TraefikService: () => ({ weighted: { ...spec.weighted, sticky: { cookie: { name: `shop-${count}` } } } }),
+  }[kind]();
+  return { ...type, kind, metadata: { ...metadata, annotations }, spec: { ...spec, ...changes } };
+}
+
+export function objectsOf({ routing, routeEdits, selectsVersion, version }) {
+  return ROUTINGS[routing].objects.map((each) => {
+    if (each.kind !== 'Service') return routeEdits ? edited(each, routeEdits) : each;
+    return selectsVersion ? { ...each, spec: { ...each.spec, selector: { app: 'web', version } } } : each;
+  });
+}
+
+/** Open in the second ten minutes of each history. */
+export const WINDOW = { startTime: '00:10', endTime: '00:20' };
+
 export function graceSecondsOf({ routing, graceSeconds }) {
   return graceSeconds ?? (routing === 'alb' || routing === 'pingPong' ? 30 : 5);
 }
@@ -89,9 +111,10 @@ export function referenceOf({ kind, advanced }) {
 }
 
 export function workloadOf(setup) {
-  const { kind, version, replicas, limits, parallel, minReadySeconds, revisionHistoryLimit } = setup;
+  const { kind, version, replicas, limits, parallel, minReadySeconds, revisionHistoryLimit, unbatchable } = setup;
   const labels = { app: 'web' };
-  const template = { metadata: { labels }, spec: { containers: [{ name: 'app', image: `app:${version}` }] } };
+  const metadata = { labels: setup.selectsVersion ? { ...labels, version } : labels };
+  const template = { metadata, spec: { containers: [{ name: 'app', image: `app:${version}` }] } };
   const maxUnavailable = limits.maxUnavailable || 1;
   const strategy = limits === 'Recreate' ? { type: 'Recreate' } : { type: 'RollingUpdate', rollingUpdate: limits };
   const own = {
@@ -99,9 +122,14 @@ export function workloadOf(setup) {
     StatefulSet: {
       replicas,
       podManagementPolicy: parallel ? 'Parallel' : 'OrderedReady',
-      updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition: 0 } },
+      updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition: 0, unorderedUpdate: unbatchable && {} } },
     },
-    DaemonSet: { updateStrategy: { type: 'RollingUpdate', rollingUpdate: { maxUnavailable, maxSurge: 0 } } },
+    DaemonSet: {
+      updateStrategy: {
+        type: 'RollingUpdate',
+        rollingUpdate: unbatchable ? { maxUnavailable: 0, maxSurge: 1 } : { maxUnavailable, maxSurge: 0 },
+      },
+    },
     CloneSet: { replicas, updateStrategy: { type: 'ReCreate', partition: 0, maxUnavailable, maxSurge: 0 } },
   }[kind];
   const spec = { selector: { matchLabels: labels }, template, minReadySeconds, ...own };
@@ -118,6 +146,13 @@ export function rolloutOf(setup) {
     canary: { canary: { ...stages, enableExtraWorkloadForCanary: true, patchPodTemplateMetadata } },
     blueGreen: { blueGreen: stages },
   }[style];
-  const spec = { workloadRef: referenceOf(setup), strategy, disabled: disabled || undefined, progressDeadlineSeconds };
+  const spec = {
+    workloadRef: referenceOf(setup),
+    strategy: { ...strategy, paused: setup.paused || undefined },
+    disabled: disabled || undefined,
+    progressDeadlineSeconds,
+    checks: setup.checked && [{ name: 'smoke', httpGet: { port: 80 } }],
+    releaseWindows: setup.windowed && [WINDOW],
+  };
   return object('rollouts.kruise.io/v1beta1', 'Rollout', 'web', spec);
 }

@@ -3,6 +3,7 @@
 import { BY_HEADER } from './manifests.ts';
 
 const half = [{ replicas: '50%', traffic: '50%' }];
+const fifth = [{ replicas: 1, traffic: '20%' }];
 const careful = { maxSurge: 1, maxUnavailable: 0 };
 const atRest = (...action) => ['rest', action];
 const atOnce = (...action) => [{ writes: 0 }, action];
@@ -246,6 +247,179 @@ export const REGRESSIONS = {
   'an aborted template stays held until the routers have seen the pin go': {
     setup: { style: 'canary', routing: 'nginx', steps: [{ replicas: 1, traffic: '20%' }], jitter: 1133224279 },
     events: [atRest('ask', 'abort'), [{ writes: 4 }, ['deleteRollout', false]], [{ writes: 9 }, ['replace']]],
+  },
+  'a revert under a late watch of pods keeps them available': {
+    setup: {
+      routing: 'nginx',
+      replicas: 5,
+      steps: [
+        { replicas: 1, traffic: '20%' },
+        { replicas: '50%', traffic: '20%' },
+      ],
+      limits: { maxSurge: 0, maxUnavailable: 1 },
+    },
+    events: [atRest('staleCache', 'Pod', 45), atRest('ask', 'approve'), [{ ms: 24 }, ['goBack']]],
+  },
+  'a retry just after a revert does not wait for a template that Kubernetes has dropped': {
+    setup: { routing: 'nginx', steps: fifth, revisionHistoryLimit: 0, progressDeadlineSeconds: 120, jitter: 508511448 },
+    first: ['newImage', '-never'],
+    events: [atRest('ask', 'promote-full'), [{ ms: 52_004 }, ['evict', 1]], atRest('goBack'), atRest('ask', 'retry')],
+  },
+  'a superseded preview gets no ordinary request while the stable pod’s node is away': {
+    setup: {
+      kind: 'DaemonSet',
+      advanced: true,
+      routing: 'nginx',
+      steps: [{ replicas: '20%', matches: BY_HEADER }, ...half],
+    },
+    events: [atRest('deadNode', 1, 400), atRest('newImage')],
+  },
+  'a restored candidate that stands in for a broken stable revision grows to full size': {
+    setup: { style: 'blueGreen', routing: 'nginx', steps: fifth, version: 'v1-crash' },
+    events: [atRest('restore', 0, true)],
+  },
+  'leftovers beside a broken stable revision leave the candidate room for a full step': {
+    setup: {
+      routing: 'nginx',
+      steps: [{ replicas: '100%', traffic: '20%' }, ...fifth],
+      limits: { maxSurge: '100%', maxUnavailable: 0 },
+      version: 'v1-crash',
+    },
+    events: [atRest('rivalWebhook', 'last')],
+  },
+  'a selector is put back although the workload is replaced just after its Rollout has gone': {
+    setup: { kind: 'DaemonSet', routing: 'nginx', steps: [{ replicas: '20%', traffic: '20%' }], selectsVersion: true },
+    events: [atRest('deleteRollout', false)],
+  },
+  'an abort in the last moment of a release returns, although Kubernetes has dropped the stable set': {
+    setup: { style: 'canary', routing: 'none', steps: [{ replicas: 1 }], revisionHistoryLimit: 0 },
+    events: [atRest('ask', 'approve')],
+    race: [['ask', 'abort']],
+    writes: 12,
+    runs: 12,
+  },
+  'a version that supersedes a promotion gets no pod before the pin is back': {
+    setup: { kind: 'DaemonSet', routing: 'nginx', replicas: 4, steps: [{ replicas: '20%', traffic: '20%' }] },
+    events: [atRest('ask', 'approve'), [{ ms: 10_105 }, ['touch']]],
+    race: [['newImage']],
+    writes: 4,
+    runs: 12,
+  },
+  'a DaemonSet’s candidate gets no more than its weight on the way out, although it has most of the pods': {
+    setup: { kind: 'DaemonSet', routing: 'nginx', replicas: 5, steps: [{ replicas: '50%', traffic: '20%' }] },
+    events: [atRest('ask', 'abort'), atRest('ask', 'retry'), atRest('newImage')],
+  },
+  'the pin stays when ReplicaSets are seen to be orphaned before their Deployment is seen to go': {
+    setup: { routing: 'nginx', steps: [{ replicas: 1, traffic: '0%' }] },
+    events: [atRest('newImage'), [{ ms: 132 }, ['recreate', true, 1]]],
+    runs: 12,
+  },
+  'a paused step that a scale-down leaves without its pod says that it is paused': {
+    setup: { kind: 'CloneSet', routing: 'nginx', steps: [{ replicas: 1, traffic: '100%' }, ...fifth] },
+    events: [atRest('setPaused', true), atRest('scale', 1)],
+  },
+  'a DaemonSet’s superseded pods stay shut out when the Rollout is disabled': {
+    setup: { kind: 'DaemonSet', routing: 'nginx', steps: [{ replicas: '20%', traffic: '20%' }] },
+    events: [atRest('newImage'), atOnce('setDisabled', true)],
+  },
+  'a revert that is seen after the disabling that followed it keeps the preview shut out': {
+    setup: { routing: 'nginx', steps: [{ replicas: 1, matches: BY_HEADER }], slowestRouter: true },
+    events: [atRest('staleCache', 'workload', 1), atOnce('revert'), atOnce('setDisabled', true)],
+  },
+  'an orphaned preview gets no request when the workload is deleted again, with its pods': {
+    setup: { style: 'blueGreen', routing: 'nginx', steps: [{ replicas: 1, matches: BY_HEADER }] },
+    events: [atRest('recreate', true, 1), [{ ms: 34 }, ['recreate', false, 20]]],
+    runs: 12,
+  },
+  'a restored weight is gone from a Gateway before the canary Service is used again': {
+    setup: { style: 'canary', routing: 'gateway', steps: fifth },
+    events: [atRest('restore', 0, true), atOnce('editSteps', [{ replicas: 1, route: 'header' }])],
+    runs: 12,
+  },
+  'a paused step with fewer pods than the last says that it is paused': {
+    setup: { style: 'canary', routing: 'nginx', steps: [{ replicas: '75%' }, ...fifth] },
+    events: [atRest('ask', 'approve'), [{ writes: 1 }, ['setPaused', true]]],
+  },
+  'a DaemonSet’s step lowers the weight although new nodes have left stable few pods': {
+    setup: {
+      kind: 'DaemonSet',
+      routing: 'nginx',
+      steps: [
+        { replicas: '20%', traffic: '20%' },
+        { replicas: '50%', matches: BY_HEADER },
+      ],
+    },
+    first: ['newImage', '-never'],
+    events: [atRest('scale', 4)],
+  },
+  'a skip does not give a superseded candidate more than its weight': {
+    setup: { routing: 'nginx', replicas: 3, steps: half, limits: { maxSurge: 0, maxUnavailable: 1 } },
+    events: [atRest('newImage'), [{ writes: 2 }, ['ask', 'skip']]],
+  },
+  'an abort removes a CloneSet’s broken pod although a leftover must stay': {
+    setup: { kind: 'CloneSet', routing: 'nginx', steps: fifth, version: 'v1-crash' },
+    events: [atRest('newImage', '-crash'), atRest('ask', 'abort')],
+  },
+  'another webhook’s change does not ship an aborted template when the Rollout is disabled': {
+    setup: { routing: 'nginx', steps: fifth },
+    events: [atRest('ask', 'abort'), atRest('rivalWebhook', 'last'), atRest('setDisabled', true)],
+  },
+  'a hold that follows a release at once is on the revision that was just released': {
+    setup: { routing: 'none', steps: [{ replicas: 1 }] },
+    events: [atRest('ask', 'promote-full'), [{ writes: 2 }, ['rivalWebhook', 'last']]],
+  },
+  'a workload that is made again is bound from its creation': {
+    setup: { routing: 'nginx', steps: fifth },
+    events: [atRest('recreate', false, 1), atOnce('webhookOutage', 1), atOnce('newImage')],
+  },
+  'of two candidates that stand in for a broken stable revision, one stays while a third starts': {
+    setup: { style: 'blueGreen', routing: 'nginx', steps: fifth, version: 'v1-crash' },
+    events: [atRest('newImage'), atRest('goBack')],
+  },
+  'a restored candidate with patched pods is used again where it stands in for stable': {
+    setup: { style: 'canary', routing: 'nginx', steps: fifth, version: 'v1-crash', patchesPods: true },
+    events: [atRest('restore', 0, true)],
+  },
+  'an aborted template stays out when it is restored with a disabled Rollout': {
+    setup: { routing: 'nginx', steps: fifth },
+    events: [atRest('ask', 'abort'), atRest('setDisabled', true), atOnce('restore', 0, true)],
+  },
+  'an aborted template stays out when it returns while its Rollout is still being deleted': {
+    setup: { routing: 'nginx', replicas: 3, steps: fifth },
+    events: [atRest('deadNode', 0, 400), atRest('deleteRollout', false), atRest('undo'), atRest('replace')],
+  },
+  'a restored revert waits for its Rollout, although stable is broken': {
+    setup: { style: 'blueGreen', routing: 'nginx', steps: fifth, version: 'v1-crash' },
+    events: [atRest('revert'), atRest('restore', 10, true)],
+  },
+  'a restored set of patched pods does not stay as a revision to go back to': {
+    setup: { style: 'canary', routing: 'nginx', steps: fifth, patchesPods: true },
+    events: [atRest('restore', 0, true), atRest('undo', 1)],
+  },
+  'a skip does not let a CloneSet take its last stable pod before a leftover': {
+    setup: { kind: 'CloneSet', routing: 'gateway', replicas: 3, steps: [{ replicas: 2, matches: BY_HEADER }] },
+    events: [atRest('newImage'), [{ writes: 1 }, ['ask', 'skip']]],
+    runs: 8,
+  },
+  'a new Rollout does not take a revision that was backed out of for a stable one': {
+    setup: { kind: 'DaemonSet', routing: 'nginx', steps: [{ replicas: '20%', traffic: '20%' }] },
+    events: [atRest('deleteRollout', false), atRest('bind'), atRest('undo')],
+  },
+  'a StatefulSet’s revision is stable only once its missing pods would be made from it': {
+    setup: {
+      kind: 'StatefulSet',
+      routing: 'several',
+      steps: fifth,
+      unbatchable: true,
+      advanced: true,
+      jitter: 665266287,
+    },
+    first: ['newImage', '-slow'],
+    events: [atRest('meddler'), atRest('ask', 'approve'), [{ writes: 8 }, ['goBack']], atRest('evict', 0)],
+  },
+  'a workload that is made again knows its Service, although its Rollout goes at once': {
+    setup: { routing: 'nginx', steps: fifth, selectsVersion: true },
+    events: [[{ writes: 9 }, ['recreate', true, 20]], atOnce('deleteRollout', false)],
   },
 };
 

@@ -1,11 +1,12 @@
 // Situations that have broken other release controllers. The promises are checked throughout, as in every history.
 // Unless a test says otherwise: 10 replicas behind nginx, in steps of 20%, 50% and 100%.
 import { describe, expect, test } from 'vitest';
+import { requireRestored } from './checkers/restored.ts';
 import { isServing, versionOf } from './cluster/objects.ts';
-import { requireRestored, settle } from './ending.ts';
+import { settle } from './ending.ts';
 import { BY_HEADER } from './manifests.ts';
 import { Simulation } from './simulation.ts';
-import { waitsForApproval } from './user.ts';
+import { waitsForApproval } from './status.ts';
 
 const STYLES = ['partition', 'canary', 'blueGreen'];
 

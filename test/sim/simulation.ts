@@ -1,22 +1,25 @@
 // One cluster with Sluice in it, on a virtual clock.
+import { Consent } from './checkers/consent.ts';
+import { CHECKERS, EXEMPTIONS } from './checkers/index.ts';
+import { Reaction } from './checkers/reaction.ts';
 import { Gate, SLUICE } from './cluster/admission.ts';
-import { Clock } from './cluster/clock.ts';
+import { Clock, drained } from './cluster/clock.ts';
 import { runDeployments } from './cluster/deployments.ts';
-import { isAlive, versionOf } from './cluster/objects.ts';
-import { runEndpoints, runNodes } from './cluster/pods.ts';
+import { isAlive, isServing, versionOf } from './cluster/objects.ts';
+import { DeadNodes, runEndpoints, runNodes } from './cluster/pods.ts';
 import { runRevisioned } from './cluster/revisioned.ts';
 import { Router } from './cluster/routers.ts';
 import { Server } from './cluster/server.ts';
 import { Faults } from './faults.ts';
 import { graceSecondsOf, referenceOf, ROUTINGS } from './manifests.ts';
-import { Promises } from './promises.ts';
+import { Operator } from './operator.ts';
 import { Sluice } from './sluice.ts';
 import { describeRouter, describeWrite, stamp } from './trace.ts';
 import { User } from './user.ts';
 
 /** Longer than any pause, grace period or fault of a history, and shorter than a progress deadline. */
 const QUIET_MS = 70_000;
-const MOST_EVENTS = 20_000;
+const MOST_EVENTS = 30_000;
 
 export class BrokenPromise extends Error {}
 
@@ -33,6 +36,14 @@ const DEFAULT_SETUP = {
 
 export class Simulation {
   routers = [];
+  /** The names of the exemptions that this history needed. */
+  excused = new Set();
+  /** Every pod that there has been, as last seen. */
+  podByUid = new Map();
+  /** By a ReplicaSet's UID: who last changed its size. */
+  sizedBy = new Map();
+  #routerJudges = [];
+  #restJudges = [];
   #print;
   #failure;
   #events = 0;
@@ -46,6 +57,7 @@ export class Simulation {
     await sim.user.bind();
     sim.sluice.start();
     await sim.rest();
+    sim.excused.clear();
     return sim;
   }
 
@@ -54,11 +66,16 @@ export class Simulation {
     this.clock = new Clock(setup.jitter);
     this.server = new Server(this.clock);
     this.server.watch('*', (...change) => this.log(() => describeWrite(...change)));
-    this.gate = new Gate(this, () => this.sluice.process?.rollouts() ?? this.server.list('Rollout'));
+    this.deadNodes = new DeadNodes();
+    this.gate = new Gate(this, () => this.sluice.cachedRollouts());
     this.sluice = new Sluice(this, referenceOf(setup), (error) => (this.#failure ??= error));
     this.user = new User(this);
+    this.operator = new Operator(this);
     this.faults = new Faults(this);
-    this.promises = new Promises(this);
+    this.#keepRecords();
+    this.reaction = new Reaction(this);
+    this.consent = new Consent(this);
+    for (const check of CHECKERS) check(this);
     runNodes(this);
     runEndpoints(this);
     if (setup.kind === 'Deployment') runDeployments(this);
@@ -66,19 +83,34 @@ export class Simulation {
     const timing = { graceMs: graceSecondsOf(setup) * 1000, slowest: setup.slowestRouter };
     const onChange = (router) => {
       this.log(() => describeRouter(router, this.server));
-      this.promises.judgeRequests(router);
+      for (const judge of this.#routerJudges) judge(router);
     };
     this.routers = ROUTINGS[setup.routing].routers.map(
       ([type, name]) => new Router(this, { type, name, ...timing }, onChange),
     );
+    // A router that sends requests to a pod that has stopped is no better off than one with no pod.
+    this.server.watch('Pod', (pod, before) => {
+      if (pod && before && isServing(before) && !isServing(pod)) this.routers.forEach(onChange);
+    });
+  }
+
+  #keepRecords() {
+    this.server.watch('Pod', (pod) => {
+      if (pod) this.podByUid.set(pod.metadata.uid, pod);
+    });
+    this.server.watch('ReplicaSet', (after, before, actor) => {
+      if (after && after.spec.replicas !== before?.spec.replicas) this.sizedBy.set(after.metadata.uid, actor);
+    });
   }
 
   get workload() {
     return this.server.get(this.setup.kind, 'web');
   }
 
+  /** Of two, the one that is not turned away. */
   get rollout() {
-    return this.server.get('Rollout', 'web');
+    const rollouts = this.server.list('Rollout');
+    return rollouts.find(({ status }) => status && !status.message.includes('already names')) ?? rollouts[0];
   }
 
   get status() {
@@ -86,7 +118,61 @@ export class Simulation {
   }
 
   get replicas() {
-    return this.workload.spec.replicas ?? this.server.list('Node').length;
+    return this.setup.kind === 'DaemonSet' ? this.server.list('Node').length : this.user.setup.replicas;
+  }
+
+  get hasHadPods() {
+    return this.podByUid.size > 0;
+  }
+
+  podsOf(version) {
+    return this.server.list('Pod').filter((pod) => isAlive(pod) && versionOf(pod) === version);
+  }
+
+  /** Without a preStop hook a pod stops as soon as it is deleted. */
+  hasStopped(uid) {
+    const pod = this.podByUid.get(uid);
+    const isGone = this.server.get('Pod', pod.metadata.name)?.metadata.uid !== uid;
+    return isGone || (!isAlive(pod) && !this.setup.preStopSeconds);
+  }
+
+  runningTargets(router, service) {
+    return router.targetsOf(service).flatMap((uid) => (this.hasStopped(uid) ? [] : this.podByUid.get(uid)));
+  }
+
+  /** The percentage of ordinary requests that a router gives to each version. */
+  shares(router, counts = (_pod) => true) {
+    const shares = new Map();
+    for (const { service, share } of router.backends.filter((backend) => backend.share > 0)) {
+      for (const pod of this.runningTargets(router, service).filter(counts)) {
+        shares.set(versionOf(pod), (shares.get(versionOf(pod)) ?? 0) + share / router.targetsOf(service).length);
+      }
+    }
+    return shares;
+  }
+
+  /** Calls `judge(router)` whenever what a router does has changed. */
+  onRouter(judge) {
+    this.#routerJudges.push(judge);
+  }
+
+  onRest(judge) {
+    this.#restJudges.push(judge);
+  }
+
+  judgeRest() {
+    for (const judge of this.#restJudges) judge();
+    if (this.#failure) throw this.#failure;
+  }
+
+  /** Takes exemptions by name, each with whether it applies. Says whether one does, and counts the first. */
+  excuse(exemptions) {
+    const name = Object.keys(exemptions).find((each) => exemptions[each]);
+    if (name === undefined) return false;
+    if (!EXEMPTIONS.includes(name)) throw new Error(`there is no exemption "${name}"`);
+    this.excused.add(name);
+    this.log(() => `exempt: ${name}`);
+    return true;
   }
 
   /** How many pods each version has. */
@@ -115,6 +201,8 @@ export class Simulation {
   /** Runs until `done`, or until nothing happens for `quietMs`. Says whether it is done. */
   async until(done, quietMs = QUIET_MS) {
     const { clock } = this;
+    // What the caller has just set going, such as a new process, must get as far as its first timer.
+    await drained();
     while (!done()) {
       if (clock.nextMs === Infinity || clock.nextMs - clock.nowMs > quietMs) return false;
       const work = clock.tick();

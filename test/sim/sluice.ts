@@ -1,212 +1,137 @@
-// The production Reconciler in a stand-in for its process: watch caches, a work queue, and a link that can fail.
-import { parentsOf } from '../../src/api/cluster.ts';
-import { Reconciler } from '../../src/controller/reconcile.ts';
-import { trim } from '../../src/controller/trim.ts';
+// The production Leader, with its caches, queue and sampler, on a virtual clock and a link to the cluster that can fail.
+import { Leader } from '../../src/controller/leader.ts';
 import { ApiError } from '../../src/kube/errors.ts';
 import { evaluate } from '../../src/lua/evaluate.ts';
-import { findScript } from '../../src/lua/providers.ts';
-import { catalog, SLUICE } from './cluster/admission.ts';
+import { catalog, SLUICE, WORKLOADS } from './cluster/admission.ts';
 import { drained } from './cluster/clock.ts';
-import { stored } from './cluster/objects.ts';
-
-const MOST_SPINS = 4;
+import { stored, versionOf } from './cluster/objects.ts';
 
 const scriptResults = new Map();
 
-function runScript(provider, input) {
-  const key = JSON.stringify([provider, input]);
-  if (!scriptResults.has(key)) {
-    scriptResults.set(key, stored(evaluate({ script: findScript(provider, {}), input: JSON.parse(key)[1] })));
-  }
-  return scriptResults.get(key);
-}
-
-/** One kind's watch. It may be late, but never goes back, and it sees this process's own writes. */
-class Cache {
-  entries = new Map();
-  /** What the last pass read: only a change to one of these wakes the next. */
-  reads = new Set();
-  pending = [];
-  lateUntilMs = 0;
-  /** Events are dropped until the next list. */
-  broken = false;
-  #version = 0;
-  #buried = new Set();
-  #onChange;
-
-  constructor(onChange) {
-    this.#onChange = onChange;
-  }
-
-  list(objects, version) {
-    const names = new Set(objects.map(({ metadata }) => metadata.name));
-    for (const name of this.entries.keys()) if (!names.has(name)) this.#set(name, undefined);
-    for (const object of objects) this.#put(object);
-    this.#version = version;
-    this.pending = [];
-    this.broken = false;
-  }
-
-  receive({ after, before, version }) {
-    this.#version = version;
-    if (after) this.#put(after);
-    else if (this.entries.get(before.metadata.name)?.version <= version) this.#set(before.metadata.name, undefined);
-  }
-
-  remember(object) {
-    if (Number(object.metadata.resourceVersion) > this.#version) this.#put(object);
-  }
-
-  forget({ metadata: { name, uid } }) {
-    this.#buried.add(uid);
-    if (this.entries.get(name)?.object.metadata.uid === uid) this.#set(name, undefined);
-  }
-
-  #put(object) {
-    const { name, uid, resourceVersion } = object.metadata;
-    const version = Number(resourceVersion);
-    if (this.#buried.has(uid) || this.entries.get(name)?.version >= version) return;
-    const trimmed = object.kind === 'Pod' || object.kind === 'EndpointSlice' ? trim(object) : object;
-    this.#set(name, { object: trimmed, version, parents: parentsOf(object) });
-  }
-
-  #set(name, entry) {
-    const old = this.entries.get(name);
-    if (entry) this.entries.set(name, entry);
-    else this.entries.delete(name);
-    const isRead = (one) => one?.parents.some((parent) => this.reads.has(`of ${parent}`));
-    this.#onChange((entry ?? old).object, this.reads.has(name) || isRead(entry) || isRead(old));
-  }
-}
+/** The real interpreter, on this thread. */
+const sandbox = {
+  async run(call) {
+    const key = call.script.name + JSON.stringify(call.input);
+    if (!scriptResults.has(key)) scriptResults.set(key, stored(evaluate(call)));
+    return scriptResults.get(key);
+  },
+  async close() {},
+};
 
 /** One life of the process. A crash ends it, and the next starts with fresh caches and no memory. */
 export class Process {
   alive = true;
+  /** By kind: the open watch, and until when its events are late or lost. */
+  #feeds = new Map();
   #sluice;
-  #caches = new Map();
-  #reconciler;
-  #state = 'idle';
-  #timer;
-  #retryMs = 50;
-  /** Passes in a row that wrote nothing, and asked for another at once. */
-  #spins = 0;
 
   constructor(sluice) {
-    const { server, clock } = sluice;
+    const { clock, server, gate } = sluice;
     this.#sluice = sluice;
-    const cluster = {
-      get: ({ kind }, name) => this.#reading(kind, name).get(name)?.object,
-      childrenOf: ({ kind }, parent) => {
-        const children = [];
-        for (const { object, parents } of this.#reading(kind, `of ${parent}`).values()) {
-          if (parents.includes(parent)) children.push(object);
+    const client = {
+      listPages: async ({ apiVersion, kind }, _options, onPage) => {
+        // The model knows objects by their kind alone, so it serves the one kind of workload that it has.
+        const isOther = kind === 'Deployment' ? false : WORKLOADS.includes(kind);
+        if (isOther && (kind !== sluice.kind || apiVersion !== sluice.apiVersion)) {
+          throw new ApiError(404, 'NotFound', 'not served');
         }
-        return children;
+        return this.#read(kind, () => (onPage(server.list(kind)), String(server.version)));
       },
-      runScript,
+      currentVersion: ({ kind }) => this.#read(kind, () => String(server.version)),
+      list: ({ kind }) => this.#read(kind, () => server.list(kind)),
+      watch: ({ kind }, { resourceVersion }, onEvent) => this.#watch(kind, Number(resourceVersion), onEvent),
+      create: async (object) =>
+        object.kind === 'Event' ? sluice.events.push(object) : sluice.send(this, () => gate.create(object, SLUICE)),
+      patch: ({ kind, name }, patch, { subresource } = {}) =>
+        sluice.send(this, () => gate.update({ kind, name, patch, subresource }, SLUICE), patch),
+      remove: ({ kind, name }, { uid }) =>
+        sluice.send(
+          this,
+          async () => server.get(kind, name) && server.remove({ kind, metadata: { name, uid } }, SLUICE),
+        ),
     };
-    this.#reconciler = new Reconciler({
-      api: {
-        create: (object) => sluice.send(this, () => sluice.gate.create(object, SLUICE)),
-        patch: ({ kind, name }, patch, { subresource } = {}) =>
-          sluice.send(this, () => sluice.gate.update({ kind, name, patch, subresource }, SLUICE), patch),
-        remove: ({ kind, name }, { uid }) =>
-          sluice.send(
-            this,
-            async () => server.get(kind, name) && server.remove({ kind, metadata: { name, uid } }, SLUICE),
-          ),
+    const ignore = () => {};
+    this.leader = new Leader({
+      client,
+      namespaces: [],
+      configuration: { catalog, scripts: {}, synced: async () => {} },
+      metrics: {
+        releases: { inc: ignore },
+        failedPasses: { inc: ignore },
+        passSeconds: { startTimer: () => (sluice.onPass(), ignore) },
       },
-      rolloutsOf: () => this.rollouts(),
-      liveRollouts: async () => {
-        if (clock.nowMs < sluice.outageUntilMs) throw new ApiError(503, 'ServiceUnavailable', 'outage');
-        return server.list('Rollout');
+      log: { debug: ignore, info: ignore, warn: sluice.onWarning, error: sluice.onWarning },
+      clock: {
+        nowMs: () => clock.nowMs,
+        after: (delayMs, run) => {
+          const event = this.after(delayMs, run);
+          return () => clock.cancel(event);
+        },
+        soon: (run) => this.after(clock.between(0, 20), run),
       },
-      read: async (_key, _namespace, work) => {
-        for (const cache of this.#caches.values()) cache.reads.clear();
-        return work(cluster);
-      },
-      remember: (object) => this.cache(object.kind).remember(object),
-      forget: (object) => this.cache(object.kind).forget(object),
-      catalog: () => catalog,
-      measurements: () => [],
-      announce() {},
-      nowMs: () => clock.nowMs,
+      sandbox,
+      measure: (task) =>
+        new Promise((resolve) => this.after(clock.between(10, 8000), () => resolve(this.#sample(task)))),
     });
-    this.cache('Rollout');
-    this.cache(sluice.kind);
   }
 
-  rollouts() {
-    return Array.from(this.cache('Rollout').entries.values(), ({ object }) => object);
+  after(delayMs, run) {
+    return this.#sluice.clock.after(delayMs, () => this.alive && (run(), Promise.resolve().then(drained)));
   }
 
-  cache(kind) {
-    let cache = this.#caches.get(kind);
-    if (!cache) {
-      cache = new Cache(({ metadata }, isRead) => {
-        const marked =
-          metadata.labels?.['rollouts.kruise.io/workload-type'] ?? metadata.annotations?.['sluice.dev/hold'];
-        if (isRead || kind === 'Rollout' || (kind === this.#sluice.kind && marked)) this.wake();
-      });
-      this.#caches.set(kind, cache);
-      cache.list(this.#sluice.server.list(kind), this.#sluice.server.version);
-    }
-    return cache;
+  feed(kind) {
+    if (!this.#feeds.has(kind)) this.#feeds.set(kind, { pending: [], lateUntilMs: 0 });
+    return this.#feeds.get(kind);
+  }
+
+  /** Ends a kind's watch with an error. */
+  interrupt(kind, code) {
+    const feed = this.feed(kind);
+    const { reject } = feed.watch ?? {};
+    Object.assign(feed, { watch: undefined, pending: [], lost: false });
+    if (reject) this.after(1, () => reject(new ApiError(code, '', `the watch ended with ${code}`)));
   }
 
   notice(event) {
-    const { clock } = this.#sluice;
-    const cache = this.#caches.get((event.after ?? event.before).kind);
-    if (!cache || cache.broken || cache.pending.push(event) > 1) return;
+    const { clock, watchDelayMs } = this.#sluice;
+    const feed = this.#feeds.get(event.object.kind);
+    if (!feed?.watch || feed.pending.push(event) > 1) return;
     const deliver = () => {
-      const dueMs = Math.max(cache.lateUntilMs, this.#sluice.outageUntilMs);
-      if (dueMs > clock.nowMs) return void clock.at(dueMs + clock.between(0, 50), deliver);
-      for (const pending of cache.pending.splice(0)) cache.receive(pending);
+      const dueMs = Math.max(feed.lateUntilMs, this.#sluice.outageUntilMs);
+      if (dueMs > clock.nowMs) return void this.after(dueMs - clock.nowMs + clock.between(0, 50), deliver);
+      for (const pending of feed.lost ? [] : feed.pending.splice(0)) feed.watch.onEvent(pending);
     };
-    clock.after(clock.between(1, 20) + this.#sluice.watchDelayMs, deliver);
+    this.after(clock.between(1, 20) + watchDelayMs, deliver);
   }
 
-  wake() {
-    if (this.#state === 'running') this.#state = 'again';
-    if (this.#state !== 'idle') return;
-    this.#state = 'queued';
-    this.#sluice.clock.after(this.#sluice.clock.between(0, 40), () => this.#pass());
+  #watch(kind, version, onEvent) {
+    return new Promise((_, reject) => {
+      const refusal = this.#sluice.refusalToRead(kind);
+      if (refusal) return reject(refusal);
+      this.feed(kind).watch = { onEvent, reject };
+      for (const event of this.#sluice.eventsAfter(kind, version)) this.notice(event);
+    });
   }
 
-  #reading(kind, subject) {
-    const cache = this.cache(kind);
-    cache.reads.add(subject);
-    return cache.entries;
-  }
-
-  #pass() {
-    const { clock, key } = this.#sluice;
-    if (!this.alive) return undefined;
-    this.#state = 'running';
-    this.#sluice.passes++;
-    const { writes } = this.#sluice;
-    const finish = (wakeAtMs) => {
-      const again = this.#state === 'again';
-      this.#state = 'idle';
-      clock.cancel(this.#timer);
-      if (wakeAtMs !== undefined) this.#timer = clock.at(wakeAtMs, () => this.wake());
-      if (again) this.wake();
-    };
-    this.#reconciler.pass(key).then(
-      (wakeAtMs) => {
-        this.#retryMs = 50;
-        this.#spins = wakeAtMs <= clock.nowMs && this.#sluice.writes === writes ? this.#spins + 1 : 0;
-        if (this.#spins === MOST_SPINS) this.#sluice.onSpin();
-        finish(wakeAtMs);
-      },
-      (error) => {
-        if (error.code !== 503) this.#sluice.onError(error);
-        this.#spins = 0;
-        finish(clock.nowMs + this.#retryMs);
-        this.#retryMs = Math.min(this.#retryMs * 2, 10_000);
-      },
+  #read(kind, read) {
+    return new Promise((resolve, reject) =>
+      this.after(this.#sluice.clock.between(1, 8), () => {
+        const refusal = this.#sluice.refusalToRead(kind);
+        if (refusal) reject(refusal);
+        else resolve(read());
+      }),
     );
-    return drained();
+  }
+
+  /** One verdict for each scope, as a Job gives. It is about the pods that the task names, so with none there is none. */
+  #sample({ check, scope, podAddresses, variables }) {
+    const { server, clock } = this.#sluice;
+    const pod = server
+      .list('Pod')
+      .find(({ metadata }) => Object.values(metadata.labels).includes(variables.canaryRevision));
+    const verdict = pod && versionOf(pod).endsWith('-bad') ? 'Failed' : 'Passed';
+    const state = pod && podAddresses.length > 0 ? verdict : 'Error';
+    return { name: check.name, scope, state, finished: true, measuredAt: new Date(clock.nowMs).toISOString() };
   }
 }
 
@@ -215,21 +140,47 @@ export class Sluice {
   passes = 0;
   /** Every request to write, whether or not it changed anything. */
   writes = 0;
+  events = [];
   outageUntilMs = 0;
   watchDelayMs = 0;
   /** How many of the next conditional writes meet a conflict that no event explains. */
   conflicts = 0;
+  #forbiddenUntilMs = new Map();
+  #history = new Map();
 
   constructor(sim, { apiVersion, kind }, onError) {
     const { server, clock, gate } = sim;
-    Object.assign(this, { server, clock, gate, kind, onError, log: (describe) => sim.log(describe) });
-    this.onSpin = () => sim.fail('Rest', `passes follow each other with no write: ${sim.status?.message}`);
+    Object.assign(this, { server, clock, gate, apiVersion, kind, log: (describe) => sim.log(describe) });
     this.key = `shop/${kind}.${apiVersion.split('/')[0]}/web`;
-    server.watch('*', (after, before) => this.process?.notice({ after, before, version: server.version }));
+    this.onPass = () => this.passes++;
+    this.onWarning = ({ err, workload }, message) => {
+      const isExpected = /outage|failed calling webhook|policy denied|hold\.sluice\.dev/.test(message);
+      if (err || (workload && !isExpected)) onError(err ?? new Error(message));
+    };
+    server.watch('*', (after, before) => {
+      const resourceVersion = String(server.version);
+      const event = after
+        ? { type: 'MODIFIED', object: after }
+        : { type: 'DELETED', object: { ...before, metadata: { ...before.metadata, resourceVersion } } };
+      if (!this.#history.has(event.object.kind)) this.#history.set(event.object.kind, []);
+      this.#history.get(event.object.kind).push(event);
+      this.process?.notice(event);
+    });
   }
 
   start() {
     this.process ??= new Process(this);
+  }
+
+  /** A pass with no cause. */
+  wake() {
+    this.process.leader.queue.add(this.key);
+  }
+
+  /** What a replica's webhook finds in its cache. */
+  cachedRollouts() {
+    const cache = this.process?.leader.rollouts;
+    return cache?.state === 'synced' ? cache.byIndex(this.key) : this.server.list('Rollout');
   }
 
   /** Requests that were already sent still arrive, but nobody hears the answers. */
@@ -237,18 +188,33 @@ export class Sluice {
     if (!this.process) return;
     this.process.alive = false;
     this.process = undefined;
-    this.clock.after(downMs, () => this.start());
+    this.clock.after(downMs, () => (this.start(), Promise.resolve().then(drained)));
   }
 
   delayWatch(kind, forMs) {
-    if (this.process) this.process.cache(kind).lateUntilMs = this.clock.nowMs + forMs;
+    if (this.process) this.process.feed(kind).lateUntilMs = this.clock.nowMs + forMs;
   }
 
+  /** The watch goes silent, and then turns out to have expired. */
   loseEvents(kind, forMs) {
-    const cache = this.process?.cache(kind);
-    if (!cache) return;
-    cache.broken = true;
-    this.clock.after(forMs, () => cache.list(this.server.list(kind), this.server.version));
+    const { process } = this;
+    if (!process) return;
+    process.feed(kind).lost = true;
+    process.after(forMs, () => process.interrupt(kind, 410));
+  }
+
+  forbid(kind, forMs) {
+    this.#forbiddenUntilMs.set(kind, Math.max(this.#forbiddenUntilMs.get(kind) ?? 0, this.clock.nowMs + forMs));
+    this.process?.interrupt(kind, 403);
+  }
+
+  refusalToRead(kind) {
+    if (this.clock.nowMs < this.#forbiddenUntilMs.get(kind)) return new ApiError(403, 'Forbidden', 'no such right');
+    return this.#refusal();
+  }
+
+  eventsAfter(kind, version) {
+    return (this.#history.get(kind) ?? []).filter(({ object }) => Number(object.metadata.resourceVersion) > version);
   }
 
   /** A write takes a moment to arrive and another to be answered, and the rest of the cluster goes on meanwhile. */
@@ -264,7 +230,7 @@ export class Sluice {
           (error) => () => reject(error),
         );
         if (version === this.server.version) this.log(() => 'sluice: a write is refused, or has no effect');
-        clock.after(clock.between(1, 4), () => process.alive && (answer(), drained()));
+        process.after(clock.between(1, 4), answer);
       };
       clock.after(clock.random() < 0.03 ? clock.between(50, 200) : clock.between(1, 8), arrive);
     });

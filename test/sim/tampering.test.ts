@@ -1,6 +1,7 @@
-// The simulator must be able to fail. Each test breaks one rule of the planner's order, and expects a history to tell.
+// Every checker must be able to fail. Each test breaks one rule of the product, and expects a history to tell.
 import { afterEach, expect, test, vi } from 'vitest';
 import { historyOf, play } from './history.ts';
+import { historiesOf } from './regressions.ts';
 import { BrokenPromise } from './simulation.ts';
 
 const tampering = vi.hoisted(() => {
@@ -11,11 +12,18 @@ const tampering = vi.hoisted(() => {
       name,
       (...args) => (state.with[name] ? state.with[name](real, ...args) : real(...args)),
     ];
-    return Object.fromEntries(Object.entries(await load()).map(open));
+    const module = await load();
+    const functions = Object.entries(module).filter(([, value]) => typeof value === 'function');
+    return { ...module, ...Object.fromEntries(functions.map(open)) };
   };
   return state;
 });
+vi.mock('../../src/api/verdicts.ts', tampering.open);
+vi.mock('../../src/release/in-force.ts', tampering.open);
+vi.mock('../../src/release/move.ts', tampering.open);
 vi.mock('../../src/release/order.ts', tampering.open);
+vi.mock('../../src/workloads/hold.ts', tampering.open);
+vi.mock('../../src/webhook/creation.ts', tampering.open);
 vi.mock('../../src/release/verbs.ts', tampering.open);
 vi.mock('../../src/workloads/sizing.ts', tampering.open);
 vi.mock('../../src/traffic/wiring.ts', tampering.open);
@@ -26,6 +34,10 @@ const withTraffic = (change) => ({
   nextWiring: (real, situation, target, traffic) => real(situation, target, { ...traffic, ...change(traffic) }),
 });
 
+const steps = [{ replicas: 1, traffic: '20%' }];
+const stableIsBroken = { setup: { routing: 'nginx', steps, version: 'v1-crash' }, events: [] };
+
+/** What the checker must say, what is broken, and a history where a drawn one would be long in coming. */
 const BREAKAGES = {
   'the stable Service is pinned before the first candidate pod': [
     /^Bounded: .* of requests/,
@@ -55,15 +67,44 @@ const BREAKAGES = {
     /^Held: step \d ended with no approval/,
     { withStandingApproval: (_, { now }, release) => ({ ...release, approvedAt: now }) },
   ],
+  'a version that was aborted is remembered': [
+    /^Held: .* goes on after its abort/,
+    { withFailed: (_, verdicts) => verdicts },
+    { setup: { steps }, events: [['ask', 'abort'], ['revert'], ['goBack']].map((action) => ['rest', action]) },
+  ],
+  'a creation that adopts pods is held': [/^Held: .* its step allows 0/, { admitCreation: () => ({ allowed: true }) }],
+  'an abort takes every pod of the candidate away': [
+    /^Reversible: an abort rests with pods/,
+    {
+      move: (real, situation, target) =>
+        real(situation, situation.release.stage.startsWith('Abort') ? { ...target, candidates: 1 } : target),
+    },
+  ],
+  'the end of a hold gives the user their own values back': [
+    /^Restored: Deployment web ends as/,
+    { lifted: (real, hold, kept) => real(hold, { ...kept, revisionHistoryLimit: 3 }) },
+  ],
+  'the status gives the share that is in force, not the route’s weight': [
+    /^Explained: the status says/,
+    { shareInForce: (_real, _situation, routing) => routing?.route?.weight },
+    stableIsBroken,
+  ],
+  'the status says why a share is not the step’s': [
+    /^Explained: .* no reason is given/,
+    { stepNotes: () => '' },
+    stableIsBroken,
+  ],
 };
 
 test.for(Object.keys(BREAKAGES))('a history fails unless %s', async (rule) => {
-  const [expected, replacements] = BREAKAGES[rule];
+  const [expected, replacements, written] = BREAKAGES[rule];
   const isCaught = (error) => error instanceof BrokenPromise && expected.test(error.message);
+  const history = (seed) => (written ? historiesOf(written)[0] : historyOf(seed));
+  const lastSeed = written ? 1 : 500;
   tampering.with = replacements;
   let seed = 1;
-  while (seed <= 500 && !(await play(historyOf(seed)).then(() => false, isCaught))) seed++;
-  expect(seed).toBeLessThanOrEqual(500);
+  while (seed <= lastSeed && !(await play(history(seed)).then(() => false, isCaught))) seed++;
+  expect(seed).toBeLessThanOrEqual(lastSeed);
   tampering.with = {};
-  await expect(play(historyOf(seed))).resolves.toBeDefined();
+  await expect(play(history(seed))).resolves.toBeDefined();
 });

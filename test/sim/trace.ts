@@ -19,6 +19,8 @@ function describeWorkload(workload) {
     paused && 'paused',
     fields,
     hold && (hold.claim ? 'claimed' : 'held'),
+    workload.metadata.annotations?.['sluice.dev/release'] && 'recorded',
+    workload.status?.currentRevision,
   );
 }
 
@@ -27,9 +29,10 @@ const DESCRIPTIONS = {
   StatefulSet: describeWorkload,
   DaemonSet: describeWorkload,
   CloneSet: describeWorkload,
-  ReplicaSet: (set) => `${versionOf(set)} ×${set.spec.replicas} of ${controllerOf(set).name}`,
+  ReplicaSet: (set) => `${versionOf(set)} ×${set.spec.replicas} of ${controllerOf(set)?.name}`,
   Pod: (pod) => words(versionOf(pod), isAlive(pod) ? (isReady(pod) ? 'ready' : 'not ready') : 'terminating'),
-  Service: ({ spec }) => `selects ${HASH_LABELS.map((label) => spec.selector[label]).find(Boolean) ?? 'all'}`,
+  Service: ({ spec }) =>
+    `selects ${HASH_LABELS.map((label) => spec.selector[label]).find(Boolean) ?? 'all'} ${spec.selector.version ?? ''}`,
   Ingress: ({ metadata }) => `version ${metadata.resourceVersion}`,
   HTTPRoute: ({ metadata, status }) =>
     `generation ${metadata.generation}, read ${status?.parents[0].conditions[0].observedGeneration}`,
@@ -41,7 +44,13 @@ const DESCRIPTIONS = {
       canary && `canary=${canary}`,
       route && `route=${route.weight ?? 'header'}`,
     );
-    return words(status.release?.stage, status.release?.committed && 'committed', wiring, `"${status.message ?? ''}"`);
+    return words(
+      status.traffic,
+      status.release?.stage,
+      status.release?.committed && 'committed',
+      wiring,
+      `"${status.message ?? ''}"`,
+    );
   },
 };
 

@@ -1,24 +1,36 @@
 // The user, who keeps manifests of their own and knows of the release only what the Rollout's status shows.
+import { parentsOf } from '../../src/api/cluster.ts';
 import { ApiError } from '../../src/kube/errors.ts';
-import { stored } from './cluster/objects.ts';
+import { revisionToRestore } from '../../src/remote/actions.ts';
+import { inspect } from '../../src/remote/inspect.ts';
+import { nextEviction } from '../../src/remote/restart.ts';
+import { stored, versionOf } from './cluster/objects.ts';
 import { withDefaults } from './cluster/server.ts';
-import { rolloutOf, ROUTINGS, workloadOf } from './manifests.ts';
+import { edited, objectsOf, rolloutOf, workloadOf } from './manifests.ts';
+import { waitsForApproval } from './status.ts';
+
+/** Why a write to the workload may be refused: the webhook is down, another changed the template, or it was aborted. */
+const FAIR_REFUSAL = /failed calling webhook|hold\.sluice\.dev|was aborted/;
 
 export class User {
   /** Approves each step as soon as it waits. */
   eager = false;
+  /** Takes the way out that a step offers when it has no room for stable. */
+  promotesWhenStuck = false;
+  /** Has disabled or deleted the Rollout at some time. */
+  left = false;
+  setup;
   #sim;
-  #setup;
   #versions = 1;
+  #lastVersion;
 
   constructor(sim) {
     this.#sim = sim;
-    this.#setup = { ...sim.setup };
-    this.objects = ROUTINGS[sim.setup.routing].objects.map(withDefaults);
+    this.setup = { ...sim.setup };
     sim.server.watch('Rollout', (after, before) => {
-      if (this.eager && waitsForApproval(after) && after.status !== before?.status) {
-        sim.clock.after(sim.clock.between(0, 3000), () => this.eager && this.approveAll());
-      }
+      const isStuck = after && after.status !== before?.status && /^step.*no extra pod/.test(after.status.message);
+      if (this.promotesWhenStuck && isStuck) sim.clock.after(1000, () => this.ask('promote-full'));
+      if (this.eager && waitsForApproval(after) && after.status !== before?.status) this.#approveSoon();
     });
     this.#rewrite({});
   }
@@ -30,31 +42,71 @@ export class User {
   async install() {
     const { server } = this.#sim;
     for (const object of [...this.objects, this.workload]) server.create(object, 'user');
-    if (this.#setup.kind === 'DaemonSet') await this.scale(this.#setup.replicas);
+    if (this.setup.kind === 'DaemonSet') await this.scale(this.setup.replicas);
   }
 
-  bind() {
-    return this.#sim.gate.create(this.rollout, 'user');
+  /** Creates the Rollout, at the start or after its deletion. */
+  async bind() {
+    if (!this.#sim.rollout) await this.#attempt(() => this.#sim.gate.create(this.rollout, 'user'));
+  }
+
+  nextVersion(behaviour = '') {
+    return `v${++this.#versions}${behaviour}`;
   }
 
   /** A version that has not been used before, ending in how its pods behave. */
   newImage(behaviour = '', how = 'patch') {
-    return this.setImage(`v${++this.#versions}${behaviour}`, how);
+    return this.setImage(this.nextVersion(behaviour), how);
   }
 
-  /** `how` is patch, apply or replace. */
-  setImage(version, how = 'patch') {
+  /** `how` is patch, apply or replace. Says whether the write was taken. */
+  async setImage(version, how = 'patch') {
+    const last = this.setup.version;
     this.#rewrite({ version });
-    return how === 'patch' ? this.#patchWorkload({ template: this.workload.spec.template }) : this[how]();
+    const taken = await (how === 'patch'
+      ? this.#patchWorkload({ template: this.workload.spec.template })
+      : this[how]());
+    if (taken) this.#lastVersion = last;
+    else this.#rewrite({ version: last });
+    return taken;
+  }
+
+  /** Takes a version into the manifests without sending them. */
+  adopt(version) {
+    this.#rewrite({ version });
+    this.#followTemplate(version);
   }
 
   revert(how) {
-    return this.setImage(this.#sim.promises.stable, how);
+    return this.setImage(this.#sim.consent.stable, how);
   }
 
   /** The image before this one, whatever became of it. */
   goBack(how) {
-    return this.setImage(this.#lastVersion ?? this.#setup.version, how);
+    return this.setImage(this.#lastVersion ?? this.setup.version, how);
+  }
+
+  /** `sluice undo`, to the revision of that number if one is given. Git still has the other, so `apply` brings it back. */
+  async undo(number) {
+    const revision = this.#withCommand((inspection) => revisionToRestore(inspection, number));
+    if (!revision || !(await this.#annotate('undo', revision.digest))) return;
+    this.#sim.consent.undoes(versionOf(revision.template));
+    await this.#patchWorkload({ template: revision.template });
+  }
+
+  /** `sluice restart`, which goes on beside whatever happens next, until it is done or gives up. */
+  restart() {
+    const { server, clock } = this.#sim;
+    const progress = { original: new Set(server.list('Pod').map(({ metadata }) => metadata.uid)), evicted: new Set() };
+    const look = (looksLeft) => {
+      const next = this.#withCommand((inspection) => nextEviction(inspection, progress, 1));
+      if (next?.object) {
+        progress.evicted.add(next.object.metadata.uid);
+        server.remove(next.object, 'fault');
+      }
+      if (next && next !== 'done' && looksLeft > 0) clock.after(1000, () => look(looksLeft - 1));
+    };
+    look(30);
   }
 
   /** An apply sends each field of the manifest that the live object has otherwise. */
@@ -64,15 +116,34 @@ export class User {
     return this.#patchWorkload({ template, strategy: limits, updateStrategy });
   }
 
-  async replace() {
-    await this.#send({ kind: this.workload.kind, name: 'web', replacement: this.workload });
+  replace() {
+    return this.#send({ kind: this.workload.kind, name: 'web', replacement: this.workload });
   }
 
-  setLimits(limits) {
-    if (this.#setup.kind !== 'Deployment' || this.#setup.limits === 'Recreate') return undefined;
-    this.#rewrite({ limits });
-    this.#sim.promises.upset();
-    return this.#patchWorkload({ strategy: this.workload.spec.strategy });
+  /** A write that changes nothing of note. */
+  touch() {
+    const labels = { touched: String(this.#sim.server.version) };
+    return this.#send({ kind: this.workload.kind, name: 'web', patch: { metadata: { labels } } });
+  }
+
+  /** Changes a setting of each route, in the live object or by applying the manifest over it. */
+  editRoutes(how) {
+    const { server, consent } = this.#sim;
+    // The route is the only record of whose turn it is, so the manual says never to apply one over a live pong.
+    const applies = how === 'apply' && !(this.setup.routing === 'pingPong' && consent.onceStable.size > 1);
+    if (applies && this.setup.routing === 'alb') this.#sim.reaction.upset();
+    this.#rewrite({ routeEdits: (this.setup.routeEdits ?? 0) + 1 });
+    for (const manifest of this.objects.filter(({ kind }) => kind !== 'Service')) {
+      const live = server.get(manifest.kind, manifest.metadata.name);
+      const { spec, metadata } = applies ? manifest : edited(live, this.setup.routeEdits);
+      server.patch(live, { spec, metadata: { annotations: metadata.annotations } }, 'user');
+    }
+  }
+
+  async setLimits(limits) {
+    if (this.setup.kind !== 'Deployment' || this.setup.limits === 'Recreate') return;
+    this.#sim.reaction.upset();
+    await this.#change({ limits }, () => this.#patchWorkload({ strategy: this.workload.spec.strategy }));
   }
 
   async scale(replicas) {
@@ -82,60 +153,130 @@ export class User {
       return void server.patch(workload, { spec: { replicas } }, 'autoscaler');
     }
     while (server.list('Node').length > Math.max(replicas, 1)) server.erase(server.list('Node').at(-1), 'user');
-    while (server.list('Node').length < replicas) {
+    while (server.list('Node').length < Math.max(replicas, 1)) {
       server.create({ apiVersion: 'v1', kind: 'Node', metadata: { name: `node-${server.version}` } }, 'user');
     }
   }
 
   /** Says whether the webhook took the verb. */
   async ask(verb) {
-    const { rollout, promises } = this.#sim;
-    const taken = await this.#patchRollout({ metadata: { annotations: { [`sluice.dev/${verb}`]: 'true' } } });
-    if (taken) promises.granted(verb, rollout);
-    if (taken && verb === 'abort') this.aborted = true;
+    const { rollout, consent } = this.#sim;
+    const taken = await this.#annotate(verb, 'true');
+    if (taken) consent.grant(verb, rollout);
     return taken;
+  }
+
+  /** Retries a template that no open release is about. */
+  async retryTemplate(digest) {
+    const taken = await this.#annotate('retry', digest);
+    if (taken) this.#sim.consent.forgive(digest);
+    return taken;
+  }
+
+  /** An approval as Git keeps it, for the running release and a step of it. */
+  async approveAhead(step) {
+    const { rollout, consent } = this.#sim;
+    const id = rollout?.status?.release?.id;
+    const isNew = id && rollout.metadata.annotations?.['sluice.dev/approve'] !== `${id}/${step}`;
+    if (isNew && (await this.#annotate('approve', `${id}/${step}`))) consent.grantAhead(id, step);
   }
 
   async approveAll() {
     this.eager = true;
-    if (waitsForApproval(this.#sim.rollout)) await this.ask('approve');
+    if (!waitsForApproval(this.#sim.rollout)) return;
+    if (this.#sim.gate.isDown) this.#approveSoon();
+    else await this.ask('approve');
   }
 
   editSteps(steps) {
-    this.#rewrite({ steps });
-    return this.#patchRollout({ spec: { strategy: this.rollout.spec.strategy } });
+    return this.#change({ steps }, () => this.#patchRollout({ spec: { strategy: this.rollout.spec.strategy } }));
+  }
+
+  /** Steps that no webhook of today would let in, as an older one or another controller's may have. */
+  storeInvalidSteps(steps) {
+    const { server, rollout } = this.#sim;
+    const { strategy } = rolloutOf({ ...this.setup, steps }).spec;
+    if (rollout) server.patch(rollout, { spec: { strategy } }, 'user');
+  }
+
+  setPaused(paused) {
+    return this.#change({ paused }, () => this.#patchRollout({ spec: { strategy: { paused } } }));
   }
 
   setDisabled(disabled) {
-    this.#rewrite({ disabled });
     this.left = true;
-    return this.#patchRollout({ spec: { disabled } });
+    return this.#change({ disabled }, () => this.#patchRollout({ spec: { disabled } }));
   }
 
-  replaceRollout() {
-    if (this.#sim.rollout?.metadata.deletionTimestamp) return undefined;
-    return this.#send({ kind: 'Rollout', name: 'web', replacement: this.rollout });
+  async replaceRollout() {
+    const { rollout } = this.#sim;
+    if (!rollout || rollout.metadata.deletionTimestamp) return;
+    const { name } = rollout.metadata;
+    await this.#send({ kind: 'Rollout', name, replacement: { ...this.rollout, metadata: { name } } });
+  }
+
+  /** Two Rollouts that are created in the same instant both pass the webhook. */
+  secondRollout() {
+    const { server } = this.#sim;
+    if (server.list('Rollout').length !== 1 || !server.get('Rollout', 'web')) return;
+    server.create({ ...this.rollout, metadata: { name: 'web-2' } }, 'user');
   }
 
   async deleteRollout(force = false) {
     const { server, rollout } = this.#sim;
     if (!rollout) return;
     this.left = true;
-    server.remove(rollout, 'user');
-    // Once blue-green has ended the hold, only the Rollout knows of the pin on the candidate: a limit.
-    const { release, routing } = rollout.status;
-    const alone =
-      ['Promoting', 'Rolling'].includes(release?.stage) && routing?.pin && routing.pin !== release.stableRevision;
-    if (force && !alone) await this.#patchRollout({ metadata: { finalizers: null } });
+    const { name } = rollout.metadata;
+    if (server.remove(rollout, 'user') && force) {
+      await this.#send({ kind: 'Rollout', name, patch: { metadata: { finalizers: null } } });
+    }
   }
 
-  #lastVersion;
+  #approveSoon() {
+    const { clock } = this.#sim;
+    clock.after(clock.between(0, 3000), () => this.eager && this.approveAll());
+  }
+
+  /** Where Services select a label that changes with the template, one upgrade changes both. */
+  #followTemplate(version) {
+    if (!this.setup.selectsVersion) return;
+    this.#sim.reaction.upset();
+    for (const service of this.objects.filter(({ kind }) => kind === 'Service')) {
+      this.#sim.server.patch(service, { spec: { selector: { version } } }, 'user');
+    }
+  }
 
   #rewrite(changes) {
-    if (changes.version) this.#lastVersion = this.#setup.version;
-    Object.assign(this.#setup, changes);
-    this.workload = withDefaults(workloadOf(this.#setup));
-    this.rollout = stored(rolloutOf(this.#setup));
+    Object.assign(this.setup, changes);
+    this.workload = withDefaults(workloadOf(this.setup));
+    this.rollout = stored(rolloutOf(this.setup));
+    this.objects = objectsOf(this.setup).map(withDefaults);
+  }
+
+  /** The manifests keep a change only if the cluster took it. */
+  async #change(changes, send) {
+    const before = Object.fromEntries(Object.keys(changes).map((key) => [key, this.setup[key]]));
+    this.#rewrite(changes);
+    if (!(await send())) this.#rewrite(before);
+  }
+
+  /** What the command line makes of the cluster, or nothing if it refuses. */
+  #withCommand(decide) {
+    const { server, rollout, clock } = this.#sim;
+    const cluster = {
+      get: ({ kind }, name) => server.get(kind, name),
+      childrenOf: ({ kind }, parent) => server.list(kind).filter((object) => parentsOf(object).includes(parent)),
+    };
+    try {
+      return decide(inspect(cluster, rollout?.metadata.name, clock.nowMs));
+    } catch (error) {
+      if (error.constructor !== Error) throw error;
+      return void this.#sim.log(() => `refused: ${error.message}`);
+    }
+  }
+
+  #annotate(verb, value) {
+    return this.#patchRollout({ metadata: { annotations: { [`sluice.dev/${verb}`]: value } } });
   }
 
   #patchWorkload(spec) {
@@ -143,23 +284,27 @@ export class User {
   }
 
   #patchRollout(patch) {
-    return this.#send({ kind: 'Rollout', name: 'web', patch });
+    return this.#send({ kind: 'Rollout', name: this.#sim.rollout?.metadata.name, patch });
   }
 
-  /** A verb may be refused, and the Rollout may be gone. Nothing that this user writes to the workload may be. */
+  /** A verb may be refused, and the Rollout may be gone. A write to the workload needs a fair reason. */
   async #send(request) {
+    const isFair = ({ message }) => request.kind === 'Rollout' || FAIR_REFUSAL.test(message);
+    const taken = await this.#attempt(() => this.#sim.gate.update(request, 'user'), isFair);
+    const template = (request.patch ?? request.replacement).spec?.template;
+    if (taken && template) this.#followTemplate(template.metadata.labels.version);
+    return taken;
+  }
+
+  async #attempt(write, isFair = (_error) => true) {
     try {
-      await this.#sim.gate.update(request, 'user');
+      await write();
       return true;
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      if (request.kind !== 'Rollout') this.#sim.fail('Restored', `the user's write was refused: ${error.message}`);
+      if (!isFair(error)) this.#sim.fail('Restored', `the user's write was refused: ${error.message}`);
       this.#sim.log(() => `refused: ${error.message}`);
       return false;
     }
   }
-}
-
-export function waitsForApproval(rollout) {
-  return rollout?.status?.message.includes('waiting for approval') ?? false;
 }

@@ -436,7 +436,7 @@ spec:
                       description: The candidate’s ready pods.
                 traffic:
                   type: string
-                  description: The share of requests that is routed to the candidate now.
+                  description: The share of ordinary requests that the candidate gets now, while a route leads to it.
                 release:
                   description: The running release, or the last one.
                   type: object
@@ -575,6 +575,9 @@ spec:
                     skipsSteps:
                       description: It goes straight to promotion.
                       type: boolean
+                    checksLate:
+                      description: Its steps were gates with no pods, so its checks run while Kubernetes replaces them.
+                      type: boolean
                     switchedAt:
                       type: string
                       description: When blue-green sent all traffic to the candidate.
@@ -582,7 +585,7 @@ spec:
                       description: Sluice has decided to end the hold.
                       type: boolean
                     wroteBack:
-                      description: The abort had to write the stable template back.
+                      description: Sluice has had to write the stable template back.
                       type: boolean
                     trouble:
                       description: The clock of the progress deadline.
@@ -900,6 +903,9 @@ spec:
                     sharedService:
                       description: The disableGenerateCanaryService that it started with.
                       type: boolean
+                    steeredAs:
+                      type: string
+                      description: The Rollout that began to steer the routes, if it was another.
                     revisionLabel:
                       type: string
                       description: The pod label that tells revisions apart.
@@ -2224,7 +2230,7 @@ spec:
                       description: The candidate’s ready pods.
                 traffic:
                   type: string
-                  description: The share of requests that is routed to the candidate now.
+                  description: The share of ordinary requests that the candidate gets now, while a route leads to it.
                 release:
                   description: The running release, or the last one.
                   type: object
@@ -2363,6 +2369,9 @@ spec:
                     skipsSteps:
                       description: It goes straight to promotion.
                       type: boolean
+                    checksLate:
+                      description: Its steps were gates with no pods, so its checks run while Kubernetes replaces them.
+                      type: boolean
                     switchedAt:
                       type: string
                       description: When blue-green sent all traffic to the candidate.
@@ -2370,7 +2379,7 @@ spec:
                       description: Sluice has decided to end the hold.
                       type: boolean
                     wroteBack:
-                      description: The abort had to write the stable template back.
+                      description: Sluice has had to write the stable template back.
                       type: boolean
                     trouble:
                       description: The clock of the progress deadline.
@@ -2688,6 +2697,9 @@ spec:
                     sharedService:
                       description: The disableGenerateCanaryService that it started with.
                       type: boolean
+                    steeredAs:
+                      type: string
+                      description: The Rollout that began to steer the routes, if it was another.
                     revisionLabel:
                       type: string
                       description: The pod label that tells revisions apart.

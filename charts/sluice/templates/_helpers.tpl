@@ -7,6 +7,15 @@
 sluice-{{ include "sluice.namespace" . }}
 {{- end }}
 
+{{/* The API server calls mutating webhooks in the order of these names, and Sluice must see what the others did. */}}
+{{- define "sluice.mutatingName" -}}
+zzz-{{ include "sluice.clusterName" . }}
+{{- end }}
+
+{{- define "sluice.holdPolicyName" -}}
+{{ include "sluice.namespace" . }}.hold.sluice.dev
+{{- end }}
+
 {{- define "sluice.labels" -}}
 app.kubernetes.io/name: sluice
 app.kubernetes.io/instance: {{ .Release.Name | quote }}

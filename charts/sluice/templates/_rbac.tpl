@@ -109,7 +109,7 @@ subjects:
 {{- define "sluice.clusterRules" -}}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-  resourceNames: [{{ include "sluice.clusterName" . }}]
+  resourceNames: [{{ include "sluice.mutatingName" . }}, {{ include "sluice.clusterName" . }}]
   verbs: [get, list, watch, update]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
@@ -156,7 +156,11 @@ subjects:
 {{- define "sluice.uninstallRules" -}}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-  resourceNames: [{{ include "sluice.clusterName" . }}]
+  resourceNames: [{{ include "sluice.mutatingName" . }}, {{ include "sluice.clusterName" . }}]
+  verbs: [get, delete]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicybindings]
+  resourceNames: [{{ include "sluice.holdPolicyName" . }}]
   verbs: [get, delete]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

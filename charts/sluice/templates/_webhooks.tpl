@@ -1,12 +1,21 @@
 {{/* What every entry has. Takes the root, a path, and any namespaces to skip. */}}
 {{- define "sluice.webhook" -}}
-{{- $root := first . -}}
 admissionReviewVersions: [v1]
 sideEffects: None
 matchPolicy: Equivalent
 clientConfig: {{- include "sluice.clientConfig" . | nindent 2 }}
-{{- $skipped := slice . 2 | uniq }}
-{{- if or $root.Values.watchNamespaces $skipped }}
+{{- /* A configuration under a new name would refuse every call until a new replica has given it the CA. */}}
+{{- with (first .).inheritedBundle }}
+  caBundle: {{ . }}
+{{- end }}
+{{ include "sluice.namespaces" (prepend (slice . 2) (first .)) }}
+{{- end }}
+
+{{/* Takes the root, and any namespaces to skip. */}}
+{{- define "sluice.namespaces" -}}
+{{- $root := first . -}}
+{{- $skipped := rest . | uniq }}
+{{- if or $root.Values.watchNamespaces $skipped -}}
 namespaceSelector:
   matchExpressions:
     {{- with $root.Values.watchNamespaces }}
@@ -18,31 +27,36 @@ namespaceSelector:
 {{- end }}
 {{- end }}
 
-{{/* Takes the root and the operator for the label of a bound workload. */}}
-{{- define "sluice.workloads" -}}
-rules:
-  - operations: [UPDATE]
-    apiGroups: [apps]
-    apiVersions: [v1]
-    resources: [deployments, statefulsets, daemonsets]
-    scope: Namespaced
-  {{- /* Only the versions whose fields Sluice knows. The API server converts a write in any other. */}}
-  - operations: [UPDATE]
-    apiGroups: [apps.kruise.io]
-    apiVersions: [v1alpha1]
-    resources: [clonesets, daemonsets]
-    scope: Namespaced
-  - operations: [UPDATE]
-    apiGroups: [apps.kruise.io]
-    apiVersions: [v1beta1]
-    resources: [statefulsets]
-    scope: Namespaced
+{{/* The rules for every kind of workload. Takes the operation. */}}
+{{- define "sluice.workloadRules" -}}
+- operations: [{{ . }}]
+  apiGroups: [apps]
+  apiVersions: [v1]
+  resources: [deployments, statefulsets, daemonsets]
+  scope: Namespaced
+{{- /* Only the versions whose fields Sluice knows. The API server converts a write in any other. */}}
+- operations: [{{ . }}]
+  apiGroups: [apps.kruise.io]
+  apiVersions: [v1alpha1]
+  resources: [clonesets, daemonsets]
+  scope: Namespaced
+- operations: [{{ . }}]
+  apiGroups: [apps.kruise.io]
+  apiVersions: [v1beta1]
+  resources: [statefulsets]
+  scope: Namespaced
+{{- end }}
+
+{{/* Takes the root, and the operator for the label of a bound workload if that label matters. */}}
+{{- define "sluice.workloadSelector" -}}
+{{- $expressions := (first .).Values.rollout.webhook.objectSelector | default list }}
+{{- range rest . }}
+{{- $expressions = prepend $expressions (dict "key" "rollouts.kruise.io/workload-type" "operator" .) }}
+{{- end }}
+{{- with $expressions -}}
 objectSelector:
-  matchExpressions:
-    - {key: rollouts.kruise.io/workload-type, operator: {{ index . 1 }}}
-    {{- range (first .).Values.rollout.webhook.objectSelector }}
-    - {{ toJson . }}
-    {{- end }}
+  matchExpressions: {{ toJson . }}
+{{- end }}
 {{- end }}
 
 {{/* Takes the operations and the resource. */}}
@@ -65,4 +79,9 @@ rules:
 {{- define "sluice.byCleanup" -}}
 request.?options.?fieldManager.orValue('') == 'sluice-cleanup' &&
 authorizer.group('rollouts.kruise.io').resource('rollouts').subresource('finalizers').namespace(request.namespace).check('update').allowed()
+{{- end }}
+
+{{/* CEL: whether the controller sent the request. */}}
+{{- define "sluice.bySluice" -}}
+request.userInfo.username == 'system:serviceaccount:{{ include "sluice.namespace" . }}:{{ .Values.rollout.fullname }}'
 {{- end }}

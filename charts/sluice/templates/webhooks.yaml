@@ -2,19 +2,26 @@
 {{- $boundLabel := "metadata.?labels[?'rollouts.kruise.io/workload-type']" }}
 {{- $notBypassed := "!object.metadata.?annotations[?'sluice.dev/bypass'].hasValue()" }}
 {{- $notByCleanup := printf "!(%s)" (include "sluice.byCleanup" . | replace "\n" " ") }}
+{{- $notBySluice := printf "!(%s)" (include "sluice.bySluice" .) }}
+{{- $byUser := printf "request.operation == 'CREATE' || (%s && %s)" $notBySluice $notByCleanup }}
+{{- $mutating := dict "Values" .Values "Release" .Release }}
+{{- with lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" (include "sluice.clusterName" .) }}
+{{- $_ := set $mutating "inheritedBundle" (first .webhooks).clientConfig.caBundle }}
+{{- end }}
 {{- $rolloutEdited := include "sluice.changed" (list "?spec" "metadata.?annotations") -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
-  name: {{ include "sluice.clusterName" . }}
+  name: {{ include "sluice.mutatingName" . }}
   labels: {{- include "sluice.labels" . | nindent 4 }}
 webhooks:
   # While Sluice is down, a change that could release a bound workload is refused. Scaling never comes here.
   - name: bound-workloads.sluice.dev
     failurePolicy: Fail
     timeoutSeconds: 10
-    {{- include "sluice.webhook" (list . "/mutate-workload") | nindent 4 }}
-    {{- include "sluice.workloads" (list . "Exists") | nindent 4 }}
+    {{- include "sluice.webhook" (list $mutating "/mutate-workload") | nindent 4 }}
+    rules: {{- include "sluice.workloadRules" "UPDATE" | nindent 6 }}
+    {{- include "sluice.workloadSelector" (list . "Exists") | nindent 4 }}
     matchConditions:
       - name: not-bypassed
         expression: {{ quote $notBypassed }}
@@ -24,46 +31,83 @@ webhooks:
         expression: >-
           {{- include "sluice.changed" (list
             "?spec.?template" "?spec.?paused" "?spec.?strategy" "?spec.?updateStrategy" "?spec.?minReadySeconds"
-            "?spec.?revisionHistoryLimit" $boundLabel
+            "?spec.?revisionHistoryLimit" "?spec.?progressDeadlineSeconds" "?spec.?scaleStrategy.?maxUnavailable"
+            $boundLabel
             "metadata.?annotations[?'sluice.dev/hold']"
+            "metadata.?annotations[?'sluice.dev/release']"
             "metadata.?annotations[?'rollouts.kruise.io/in-progressing']"
             "metadata.?annotations[?'rollouts.kruise.io/deployment-strategy']") | nindent 10 }}
   # Catches a change made between the creation of a Rollout and the labelling of its workload. It never blocks.
   - name: other-workloads.sluice.dev
     failurePolicy: Ignore
     timeoutSeconds: 2
-    {{- include "sluice.webhook" (list . "/mutate-workload" "kube-system" $namespace) | nindent 4 }}
-    {{- include "sluice.workloads" (list . "DoesNotExist") | nindent 4 }}
+    {{- include "sluice.webhook" (list $mutating "/mutate-workload" "kube-system" $namespace) | nindent 4 }}
+    rules: {{- include "sluice.workloadRules" "UPDATE" | nindent 6 }}
+    {{- include "sluice.workloadSelector" (list . "DoesNotExist") | nindent 4 }}
     matchConditions:
       - name: not-bypassed
         expression: {{ quote $notBypassed }}
       # A selector matches if either object does, so a write that adds or drops the label would come twice.
       - name: not-bound
         expression: "!object.{{ $boundLabel }}.hasValue() && !oldObject.{{ $boundLabel }}.hasValue()"
-      - name: template-changed
-        expression: {{ include "sluice.changed" (list "?spec.?template") | quote }}
+      - name: not-by-cleanup
+        expression: {{ quote $notByCleanup }}
+      # The record outlasts the label while a Service is still to be put back.
+      - name: template-or-record-changed
+        expression: >-
+          {{- include "sluice.changed" (list "?spec.?template" "metadata.?annotations[?'sluice.dev/release']") | nindent 10 }}
+  # Holds a workload that is restored mid-release, or that adopts running pods. No creation waits for Sluice to be up.
+  - name: new-workloads.sluice.dev
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    {{- include "sluice.webhook" (list $mutating "/mutate-workload" $namespace) | nindent 4 }}
+    rules: {{- include "sluice.workloadRules" "CREATE" | nindent 6 }}
+    {{- include "sluice.workloadSelector" (list .) | nindent 4 }}
+    matchConditions:
+      - name: not-bypassed
+        expression: {{ quote $notBypassed }}
+      - name: not-by-sluice
+        expression: {{ quote $notBySluice }}
+  # Keeps the revision that a held partition makes pods from. Scaling works even while this write is refused.
+  - name: current-revision.sluice.dev
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    {{- include "sluice.webhook" (list $mutating "/mutate-workload") | nindent 4 }}
+    rules:
+      - {operations: [UPDATE], apiGroups: [apps], apiVersions: [v1], resources: [statefulsets/status], scope: Namespaced}
+      - {operations: [UPDATE], apiGroups: [apps.kruise.io], apiVersions: [v1alpha1], resources: [clonesets/status], scope: Namespaced}
+      - {operations: [UPDATE], apiGroups: [apps.kruise.io], apiVersions: [v1beta1], resources: [statefulsets/status], scope: Namespaced}
+    {{- include "sluice.workloadSelector" (list . "Exists") | nindent 4 }}
+    matchConditions:
+      - name: not-bypassed
+        expression: {{ quote $notBypassed }}
+      - name: held
+        expression: "oldObject.metadata.?annotations[?'sluice.dev/hold'].hasValue()"
+      - name: current-revision-moves
+        expression: >-
+          oldObject.?status.?currentRevision.orValue('') != '' &&
+          {{ include "sluice.changed" (list "?status.?currentRevision") }}
   - name: rollouts.sluice.dev
     failurePolicy: Fail
     timeoutSeconds: 10
-    {{- include "sluice.webhook" (list . "/mutate-rollout") | nindent 4 }}
+    {{- include "sluice.webhook" (list $mutating "/mutate-rollout") | nindent 4 }}
     {{- include "sluice.rollouts" (list "CREATE, UPDATE" "rollouts") | nindent 4 }}
     matchConditions:
+      - name: by-a-user
+        expression: {{ quote $byUser }}
       # A finalizer can be removed while Sluice is down.
       - name: not-just-finalizing
         expression: >-
-          request.operation == 'CREATE' ||
-          (!has(oldObject.metadata.deletionTimestamp) && {{ $notByCleanup }}) ||
+          request.operation == 'CREATE' || !has(oldObject.metadata.deletionTimestamp) ||
           {{- $rolloutEdited | nindent 10 }}
   - name: rollout-status.sluice.dev
     failurePolicy: Fail
     timeoutSeconds: 10
-    {{- include "sluice.webhook" (list . "/mutate-rollout") | nindent 4 }}
+    {{- include "sluice.webhook" (list $mutating "/mutate-rollout") | nindent 4 }}
     {{- include "sluice.rollouts" (list "UPDATE" "rollouts/status") | nindent 4 }}
     matchConditions:
-      - name: not-by-sluice
-        expression: request.userInfo.username != 'system:serviceaccount:{{ $namespace }}:{{ .Values.rollout.fullname }}'
-      - name: not-by-cleanup
-        expression: {{ quote $notByCleanup }}
+      - name: by-a-user
+        expression: {{ quote $byUser }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -77,11 +121,13 @@ webhooks:
     {{- include "sluice.webhook" (list . "/validate-rollout") | nindent 4 }}
     {{- include "sluice.rollouts" (list "CREATE, UPDATE" "rollouts") | nindent 4 }}
     matchConditions:
+      - name: by-a-user
+        expression: {{ quote $byUser }}
       - name: created-or-edited
         expression: >-
           request.operation == 'CREATE' ||
           {{- $rolloutEdited | nindent 10 }}
-  # Warns that deleting a Rollout mid-release lets the candidate through. It never blocks.
+  # Says what deleting a Rollout mid-release does to the candidate. It never blocks.
   - name: rollout-deletion.sluice.dev
     failurePolicy: Ignore
     timeoutSeconds: 2

@@ -28,10 +28,11 @@ export async function uninstall(client: Client, namespace: string): Promise<void
   if (!controller) await refuseIfRunning(client, await findTargets(client, namespaces));
   await refuseDuringRelease(client, namespaces);
 
-  const name = installationNames(namespace).webhookConfiguration;
-  for (const kind of ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration']) {
-    await client.remove({ apiVersion: 'admissionregistration.k8s.io/v1', kind, name });
-  }
+  const { mutatingConfiguration, validatingConfiguration, holdPolicy } = installationNames(namespace);
+  const apiVersion = 'admissionregistration.k8s.io/v1';
+  await client.remove({ apiVersion, kind: 'MutatingWebhookConfiguration', name: mutatingConfiguration });
+  await client.remove({ apiVersion, kind: 'ValidatingWebhookConfiguration', name: validatingConfiguration });
+  await client.remove({ apiVersion, kind: 'ValidatingAdmissionPolicyBinding', name: holdPolicy });
   // While the controller still converts.
   await retireV1alpha1(client, namespace);
   const election = controller && (await replace(client, controller, namespace));

@@ -1,6 +1,6 @@
 /** Whether the objects that a Rollout names are there, and can do what its steps ask. */
 import { CRON_JOB, GRPC_ROUTE, HTTP_ROUTE, INGRESS, SERVICE } from '../../api/cluster.ts';
-import { covers } from '../../api/json.ts';
+import { withEntries } from '../../api/json.ts';
 import { PROVIDERS } from '../../api/keys.ts';
 import type { Path, Problem } from '../../api/problems.ts';
 import { groupKind, routeOf, stepsOf, strategyOf, type Rollout } from '../../api/rollout.ts';
@@ -10,8 +10,9 @@ import type { Route } from '../../api/status.ts';
 import { strategyPath } from '../../api/validation.ts';
 import type { KindRef, StringMap } from '../../kube/objects.ts';
 import { configMapKey, findScript } from '../../lua/providers.ts';
+import type { Service } from '../../traffic/endpoints.ts';
 import { scriptedIngressOf } from '../../traffic/ingress.ts';
-import type { Service } from '../../traffic/services.ts';
+import { whyNotSelected } from '../../traffic/selectors.ts';
 import { obstacleTo, pongIsLive } from '../../traffic/wiring.ts';
 import { readHold, withoutHold } from '../../workloads/hold.ts';
 import { kindOf } from '../../workloads/kinds.ts';
@@ -111,10 +112,9 @@ function jobFindings(subject: Subject, name: string, path: Path): Finding[] {
 
 function selectorProblems(mention: Mention, neighbours: Manifest[], workload: Workload): Problem[] {
   const selector = groupKind(mention) === 'Service' ? find<Service>(neighbours, mention)?.object.spec.selector : {};
-  const unpinned = { ...selector, [TEMPLATE_HASH]: undefined, [REVISION_HASH]: undefined };
-  if (covers(workload.spec.template.metadata?.labels ?? {}, unpinned)) return [];
-  const message = `Service ${mention.name} does not select the pods of ${workload.kind} ${workload.metadata.name}; correct its selector`;
-  return [{ path: mention.path, message }];
+  const unpinned = withEntries(selector, { [TEMPLATE_HASH]: undefined, [REVISION_HASH]: undefined }) ?? {};
+  const message = whyNotSelected(mention.name, unpinned, workload, workload.spec.template.metadata?.labels ?? {});
+  return message ? [{ path: mention.path, message }] : [];
 }
 
 /** Has the routers compute each step's route, as the controller does before it touches anything. */

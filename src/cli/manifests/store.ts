@@ -4,7 +4,7 @@ import { covers, isObject, keysOf, own, same, withEntries, type JsonObject } fro
 import { ROLLOUT } from '../../api/keys.ts';
 import { groupKind, type Rollout } from '../../api/rollout.ts';
 import type { KindRef, KubeObject } from '../../kube/objects.ts';
-import type { Service } from '../../traffic/services.ts';
+import type { Service } from '../../traffic/endpoints.ts';
 import type { Manifest } from './manifests.ts';
 
 type Stored = KubeObject & { spec?: JsonObject; status?: JsonObject };

@@ -51,7 +51,7 @@ function scale(store: Store, set: Workload, replicas: number): void {
   const pods = store.childrenOf(POD, set.metadata.uid);
   for (const { metadata } of pods.slice(replicas)) store.remove(POD, metadata.name);
   for (let index = pods.length; index < replicas; index++) startPod(store, set, `${set.metadata.name}-${index}`, {});
-  observed(store, store.put({ ...set, spec: { ...set.spec, replicas } }));
+  observed(store, store.put({ ...set, spec: { ...set.spec, replicas } }), { availableReplicas: replicas });
 }
 
 /** The other kinds, as a row of slots: those from the partition on get the template. */

@@ -1,7 +1,7 @@
 /** The record of a rehearsed release: pods, traffic and router objects at each stage. */
 import { GRPC_ROUTE, HTTP_ROUTE, INGRESS, POD, SERVICE } from '../../api/cluster.ts';
 import { same, withEntries, withValue } from '../../api/json.ts';
-import { OWNER, STEERED_PREFIX } from '../../api/keys.ts';
+import { OWN_ANNOTATIONS, OWNER, STEERED_PREFIX } from '../../api/keys.ts';
 import { scaleDownDelaySecondsOf, stepsOf, strategyOf } from '../../api/rollout.ts';
 import type { Route, Status } from '../../api/status.ts';
 import type { KubeObject } from '../../kube/objects.ts';
@@ -104,7 +104,9 @@ export class StageLog {
     metadata,
     spec,
   }: KubeObject & { spec?: { selector?: Record<string, string> } }): KubeObject {
-    const memos = Object.keys(metadata.annotations ?? {}).filter((key) => key.startsWith(STEERED_PREFIX));
+    const memos = Object.keys(metadata.annotations ?? {}).filter(
+      (key) => key.startsWith(STEERED_PREFIX) || key === OWN_ANNOTATIONS,
+    );
     const annotations = withEntries(metadata.annotations, Object.fromEntries(memos.map((key) => [key, undefined])));
     const labels = withEntries(metadata.labels, { [OWNER]: undefined });
     const object = { apiVersion, kind, metadata: { name: metadata.name, labels, annotations }, spec };

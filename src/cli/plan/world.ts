@@ -5,7 +5,7 @@ import { Obstacle, POD, type Cluster } from '../../api/cluster.ts';
 import { isObject, keysOf, own } from '../../api/json.ts';
 import type { Rollout } from '../../api/rollout.ts';
 import type { World } from '../../controller/reconcile.ts';
-import type { KubeObject, ObjectRef, StringMap } from '../../kube/objects.ts';
+import type { KindRef, KubeObject, ObjectRef, StringMap } from '../../kube/objects.ts';
 import type { Plan } from '../../release/draft.ts';
 import { createAdmission } from '../../webhook/admission.ts';
 import type { Workload } from '../../workloads/workload.ts';
@@ -85,6 +85,7 @@ export class IdealWorld implements World {
   rolloutsOf = (): Rollout[] => [this.#store.rollout];
   cachedRollouts = this.rolloutsOf;
   liveRollouts = async (): Promise<Rollout[]> => this.rolloutsOf();
+  list = async (kind: KindRef): Promise<KubeObject[]> => this.#store.list(kind);
   measurements = (): CheckStatus[] => this.#samples;
   catalog = (): Catalog => EMPTY_CATALOG;
   nowMs = (): number => this.clockMs;

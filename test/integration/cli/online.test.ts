@@ -153,7 +153,8 @@ test('a wait outlives a broken watch, but not a lost right', async () => {
   const heard = [];
   let begin;
   const reading = new Promise((resolve) => (begin = resolve));
-  const client = { ...clientOf(atRest()), watch: () => reading.then(() => Promise.reject(errors.shift())) };
+  const watch = () => reading.then(() => Promise.reject(errors.shift()));
+  const client = { ...clientOf(atRest()), watch, currentVersion: async () => '1000' };
   const readings = follow({ client, namespace: 'shop', onInterrupted: (e) => heard.push(e.message) }, (reader) =>
     reader.all({ kind: 'Rollout' }),
   );

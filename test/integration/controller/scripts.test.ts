@@ -54,6 +54,7 @@ function releasing(name) {
   const hold = { version: 1, rollout: name, own: { paused: null }, set: { paused: true }, claim };
   deployment.metadata.annotations = { [HOLD]: JSON.stringify(hold) };
   deployment.spec.paused = true;
+  deployment.status = { observedGeneration: 1 };
   rollout.status = {
     release: {
       id: 'r',

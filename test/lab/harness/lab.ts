@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer, type RequestListener } from 'node:http';
+import { createServer as createTlsServer, type ServerOptions } from 'node:https';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { Api, type ApiAccess, ignoreStatus } from './api.ts';
@@ -172,12 +173,12 @@ export class Lab extends Api {
   }
 
   /** Serves HTTP from this process, at a URL that Sluice's pods can reach. A fixed port can be used once. */
-  async serve(handler: RequestListener, port = 0): Promise<{ url: string; close: () => void }> {
+  async serve(handler: RequestListener, port = 0, tls?: ServerOptions): Promise<{ url: string; close: () => void }> {
     const socketPath = join(tmpdir(), `lab-${randomBytes(8).toString('hex')}.sock`);
-    const server = createServer(handler).listen(socketPath).unref();
+    const server = (tls ? createTlsServer(tls, handler) : createServer(handler)).listen(socketPath).unref();
     await once(server, 'listening');
     const url = await this.control('publish', socketPath, port);
-    return { url, close: () => server.close().closeAllConnections() };
+    return { url: tls ? url.replace('http', 'https') : url, close: () => server.close().closeAllConnections() };
   }
 
   /** Resolves once Prometheus has scraped Traefik. */

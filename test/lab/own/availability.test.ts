@@ -13,7 +13,7 @@ const quickly = {
   shutdownDelaySeconds: 2,
 };
 const callers = [
-  ['MutatingWebhookConfiguration', 'sluice-sluice-system', '/webhooks/0'],
+  ['MutatingWebhookConfiguration', 'zzz-sluice-sluice-system', '/webhooks/0'],
   ['ValidatingWebhookConfiguration', 'sluice-sluice-system', '/webhooks/0'],
   ['CustomResourceDefinition', 'rollouts.rollouts.kruise.io', '/spec/conversion/webhook'],
 ];

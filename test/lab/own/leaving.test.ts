@@ -124,10 +124,10 @@ describe('while Sluice runs', () => {
 });
 
 describe('while Sluice is down', () => {
-  let idle, broken, canary, aborted, abortedSet, orphan, guarded;
+  let idle, broken, canary, aborted, abortedSet, orphan, guarded, heldSet;
 
   beforeAll(async () => {
-    [idle, broken, canary, aborted, abortedSet, orphan, guarded] = await Promise.all(
+    [idle, broken, canary, aborted, abortedSet, orphan, guarded, heldSet] = await Promise.all(
       [
         (ns) => bind(ns, app(), app({ name: 'free', replicas: 1 }), rollout(oneStep)),
         (ns) => startRouted(ns),
@@ -136,6 +136,7 @@ describe('while Sluice is down', () => {
         (ns) => start(ns, statefulSet({ replicas: 2, preStopSeconds: 0 })).then(() => abort(ns)),
         (ns) => start(ns),
         (ns) => start(ns),
+        (ns) => start(ns, statefulSet({ replicas: 2, preStopSeconds: 0 })).then(() => abort(ns)),
       ].map(prepared),
     );
     await install({ replicaCount: 0 });
@@ -151,6 +152,14 @@ describe('while Sluice is down', () => {
       spec: { template: { metadata: { annotations: { edited: 'yes' } } } },
     });
     await idle.untilPods({ v1: 2, v2: 1 });
+  });
+
+  test('an aborted StatefulSet can be scaled to 0 and back, and stays on stable; it can be cleaned up at 0 too', async () => {
+    for (const replicas of [0, 3, 0]) {
+      await heldSet.kubectl(['scale', 'statefulset/web', `--replicas=${replicas}`]);
+      await heldSet.untilPods(replicas > 0 ? { v1: replicas } : {});
+    }
+    expect(await cleanup('web', '-n', heldSet.name)).toMatchObject({ code: 0, stderr: '' });
   });
 
   test('an emergency fix passes with the bypass, and no longer without it', async () => {
@@ -195,10 +204,13 @@ describe('while Sluice is down', () => {
   });
 
   test('without the webhook, an unpause under Recreate is refused with the way out', async () => {
-    await lab.remove('MutatingWebhookConfiguration', 'sluice-sluice-system');
+    await lab.remove('MutatingWebhookConfiguration', 'zzz-sluice-sluice-system');
+    await lab.remove('ValidatingAdmissionPolicyBinding', 'sluice-system.hold.sluice.dev');
     const unpause = () =>
       guarded.patch('Deployment', 'web', { spec: { paused: false } }).catch((error) => error.message);
-    const refusal = await guarded.until('the policy to answer', unpause, { accept: (text) => !/webhook/.test(text) });
+    const refusal = await guarded.until('the policy to answer', unpause, {
+      accept: (text) => !/webhook|hold\.sluice/.test(text),
+    });
     expect(refusal).toMatch(/would stop every pod\. Run `sluice cleanup`, or .* kubectl patch deployment web/);
     await guarded.untilPods({ v1: 2, v2: 1 });
   });
@@ -226,13 +238,16 @@ describe('while Sluice is down', () => {
 
   test('back again, Sluice binds the workloads and ships nothing that was stopped', async () => {
     await install();
-    for (const ns of [guarded, aborted]) await untilStatus(ns, 'it to be bound', ({ phase }) => phase === 'Healthy');
+    await untilStatus(guarded, 'it to be bound', ({ phase }) => phase === 'Healthy');
+    await untilStatus(aborted, 'its template to be held again', ({ phase }) => phase === 'Aborted');
+    await aborted.kubectl(['rollout', 'resume', 'deployment/web']);
+    expect((await aborted.get('Deployment', 'web')).spec.paused).toBe(true);
     await guarded.setVersion('v3');
     await untilPaused(guarded, 1);
     await guarded.untilPods({ v2: 2, v3: 1 });
     await aborted.untilPods({ v1: 3 });
     await abort(guarded);
-    await Promise.all([idle, broken, canary, aborted, abortedSet, orphan, guarded].map((ns) => ns.dispose()));
+    await Promise.all([idle, broken, canary, aborted, abortedSet, orphan, guarded, heldSet].map((ns) => ns.dispose()));
   });
 });
 

@@ -1,51 +1,100 @@
-// A request's way through Sluice's real admission handlers, called under the conditions that the chart sets.
+// A request's way through Sluice's real admission handlers, under the conditions and policies that the chart sets.
+import { parseCatalog } from '../../../src/api/catalog.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 import { createAdmission } from '../../../src/webhook/admission.ts';
-import { parseCatalog } from '../../../src/api/catalog.ts';
-import { equal } from './objects.ts';
+import { admitWorkloadStatus } from '../../../src/webhook/current-revision.ts';
+import { equal, patched, versionOf } from './objects.ts';
 import { NAMESPACE, withDefaults } from './server.ts';
 
 export const SLUICE = 'sluice';
 export const { catalog } = parseCatalog(undefined);
 
-const WORKLOADS = ['Deployment', 'StatefulSet', 'DaemonSet', 'CloneSet'];
+export const WORKLOADS = ['Deployment', 'StatefulSet', 'DaemonSet', 'CloneSet'];
 export const BOUND = 'rollouts.kruise.io/workload-type';
+const HOLD = 'sluice.dev/hold';
 const STAND_IN = 'rollouts.kruise.io/deployment-strategy';
 const FIELDS = ['template', 'paused', 'strategy', 'updateStrategy', 'minReadySeconds', 'revisionHistoryLimit'];
-const MARKS = ['sluice.dev/hold', 'rollouts.kruise.io/in-progressing', STAND_IN];
+const RECORD = 'sluice.dev/release';
+const MARKS = [HOLD, RECORD, 'rollouts.kruise.io/in-progressing', STAND_IN];
+
+export const isHeld = (workload) => workload?.metadata.annotations?.[HOLD] !== undefined;
+export const isBound = (workload) => workload?.metadata.labels?.[BOUND] !== undefined;
 
 export class Gate {
+  /** Until then no replica answers. */
+  downUntilMs = 0;
+  /** Another mutating webhook, which puts `prefix` before every image tag: `first`, or `last` and so after Sluice's. */
+  rival;
   #server;
+  #clock;
+  #setup;
   #handlers;
 
-  constructor({ server, clock }, cachedRollouts) {
-    this.#server = server;
+  constructor({ server, clock, setup }, cachedRollouts) {
+    [this.#server, this.#clock, this.#setup] = [server, clock, setup];
     this.#handlers = createAdmission({
       cachedRollouts,
       liveRollouts: async () => server.list('Rollout'),
+      list: async ({ kind }) => server.list(kind),
       catalog: () => catalog,
       sluiceUser: SLUICE,
       nowMs: () => clock.nowMs,
     });
   }
 
+  get isDown() {
+    return this.#clock.nowMs < this.downUntilMs;
+  }
+
   async create(object, actor) {
-    const admitted = object.kind === 'Rollout' ? await this.#admitRollout(undefined, object, actor) : object;
-    return this.#server.create(admitted, actor);
+    if (object.kind === 'Rollout')
+      return this.#server.create(await this.#admitRollout(undefined, object, actor), actor);
+    if (!WORKLOADS.includes(object.kind)) return this.#server.create(object, actor);
+    const sent = this.#rivalAt('first', withDefaults(object));
+    const admitted = this.isDown ? sent : await this.#call('mutateWorkload', undefined, sent, actor);
+    return this.#server.create(this.#rivalAt('last', admitted), actor);
   }
 
   /** `request` has a kind, a name, and a patch or a replacement. */
   async update(request, actor) {
     const { before, after } = this.#server.propose(request);
     let admitted = after;
+    if (after.kind === 'Pod' && this.#setup.podsAreFixed) throw new ApiError(403, 'Forbidden', 'a policy denied it');
     if (!request.subresource && after.kind === 'Rollout') admitted = await this.#admitRollout(before, after, actor);
     if (!request.subresource && WORKLOADS.includes(after.kind)) {
       admitted = await this.#admitWorkload(before, after, actor);
     }
+    // As the API server does when the object changed while the webhooks were being asked.
+    if (this.#server.get(request.kind, request.name) !== before) return this.update(request, actor);
     return this.#server.update(before, admitted, actor);
   }
 
+  /** A workload controller's write of its status. Says whether it was taken. */
+  updateStatus(workload, status, actor) {
+    const before = this.#server.get(workload.kind, workload.metadata.name);
+    const after = patched(before, { status });
+    const matches =
+      isBound(before) &&
+      isHeld(before) &&
+      (before.status?.currentRevision ?? status.currentRevision) !== status.currentRevision;
+    if (matches && this.isDown) return false;
+    this.#server.update(before, (matches && admitWorkloadStatus(before, after).object) || after, actor);
+    return true;
+  }
+
+  /** The tag that a version is stored with. */
+  storedVersion(version) {
+    return this.rival ? this.rival.prefix + version.replace(/^m\d+\./, '') : version;
+  }
+
+  #rivalAt(position, workload) {
+    if (this.rival?.position !== position) return workload;
+    const containers = [{ name: 'app', image: `app:${this.storedVersion(versionOf(workload))}` }];
+    return patched(withDefaults(workload), { spec: { template: { spec: { containers } } } });
+  }
+
   async #admitRollout(before, after, actor) {
+    if (actor === SLUICE) return after;
     const isEdited = ({ spec, metadata }) =>
       !before || !equal(before.spec, spec) || !equal(before.metadata.annotations, metadata.annotations);
     const finalizing = before?.metadata.deletionTimestamp && !isEdited(after);
@@ -54,31 +103,52 @@ export class Gate {
     return mutated;
   }
 
-  async #admitWorkload(before, after, actor) {
+  async #admitWorkload(before, sent, actor) {
+    const after = this.#rivalAt('first', sent);
     const differs = (read) => !equal(read(before), read(after));
     const matches =
-      (before.metadata.labels?.[BOUND] ?? after.metadata.labels?.[BOUND])
+      isBound(before) || isBound(after)
         ? FIELDS.some((field) => differs(({ spec }) => spec[field])) ||
-          differs(({ metadata }) => metadata.labels?.[BOUND]) ||
+          differs(isBound) ||
           MARKS.some((mark) => differs(({ metadata }) => metadata.annotations?.[mark]))
-        : differs(({ spec }) => spec.template);
-    const result = matches ? withDefaults(await this.#call('mutateWorkload', before, after, actor)) : after;
-    const { paused, strategy } = result.spec;
-    if (strategy?.type === 'Recreate' && strategy.rollingUpdate) {
-      throw new ApiError(422, 'Invalid', 'spec.strategy.rollingUpdate: may not be specified with Recreate');
-    }
-    const standsIn = before.metadata.annotations?.[STAND_IN] && before.spec.paused;
-    if (standsIn && before.spec.strategy.type === 'Recreate' && !paused && strategy.type === 'Recreate') {
-      throw new ApiError(422, 'Invalid', 'the policy sluice-recreate-guard denied the unpause');
-    }
+        : !this.isDown &&
+          (differs(({ spec }) => spec.template) || differs(({ metadata }) => metadata.annotations?.[RECORD]));
+    const mutated = matches ? withDefaults(await this.#call('mutateWorkload', before, after, actor)) : after;
+    const result = this.#rivalAt('last', mutated);
+    const refusal = refusalOf(before, result, actor);
+    if (refusal) throw new ApiError(422, 'Invalid', refusal);
     return result;
   }
 
   async #call(handler, oldObject, object, username) {
+    if (this.isDown) throw new ApiError(500, 'InternalError', 'failed calling webhook');
     const operation = oldObject ? 'UPDATE' : 'CREATE';
     const request = { operation, namespace: NAMESPACE, userInfo: { username }, object, oldObject };
     const verdict = await this.#handlers[handler](request);
     if (!verdict.allowed) throw new ApiError(400, 'Denied', verdict.message);
     return verdict.object ?? object;
   }
+}
+
+/** Kubernetes' own validation, and the chart's two policies. */
+function refusalOf(before, after, actor) {
+  const { paused, strategy } = after.spec;
+  if (strategy?.type === 'Recreate' && strategy.rollingUpdate) {
+    return 'spec.strategy.rollingUpdate: may not be specified with Recreate';
+  }
+  const standsIn = before.metadata.annotations?.[STAND_IN] && before.spec.paused;
+  if (standsIn && before.spec.strategy.type === 'Recreate' && !paused && strategy.type === 'Recreate') {
+    return "ValidatingAdmissionPolicy 'sluice-recreate-guard' denied request";
+  }
+  const gateOf = ({ spec: { paused: isPaused, updateStrategy: { type, partition, rollingUpdate } = {} } }) => [
+    isPaused,
+    type,
+    partition ?? rollingUpdate?.partition,
+  ];
+  const closed = isHeld(after) && gateOf(after).some((value) => [true, 'OnDelete', '100%', 32_767].includes(value));
+  const loosened = isHeld(before) && actor !== SLUICE && !(isHeld(after) && equal(gateOf(before), gateOf(after)));
+  const needsHold = !equal(before.spec.template, after.spec.template) || loosened;
+  return isBound(after) && needsHold && !closed
+    ? "ValidatingAdmissionPolicy 'sluice-system.hold.sluice.dev' denied request"
+    : undefined;
 }

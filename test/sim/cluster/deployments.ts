@@ -28,7 +28,10 @@ export function runDeployments(cluster) {
   }, 15);
   server.watch('Deployment', (after, before) => after?.metadata.generation !== before?.metadata.generation && see());
   server.watch('ReplicaSet', sync);
-  server.watch('Pod', (pod) => !pod && seen[0].spec.strategy.type === 'Recreate' && !seen[0].spec.paused && sync());
+  server.watch(
+    'Pod',
+    (pod) => !pod && seen.some(({ spec }) => spec.strategy.type === 'Recreate' && !spec.paused) && sync(),
+  );
 
   const syncSets = clock.lagging(() => server.list('ReplicaSet').forEach((set) => syncReplicaSet(cluster, set)));
   server.watch('ReplicaSet', (after, before) => after?.spec !== before?.spec && syncSets());
@@ -37,6 +40,7 @@ export function runDeployments(cluster) {
 
 function syncReplicaSet(cluster, set) {
   const { server, clock } = cluster;
+  server.adopt(set, 'Pod', 'replicaset controller');
   const pods = server.childrenOf('Pod', set).filter(isAlive);
   for (let count = pods.length; count < sizeOf(set); count++) {
     createPod(cluster, set, { template: set.spec.template }, 'replicaset controller');
@@ -78,6 +82,8 @@ class DeploymentSync {
     const { server, deployment, replicas } = this;
     const live = server.get('Deployment', deployment.metadata.name);
     if (live?.metadata.uid !== deployment.metadata.uid) return;
+    server.adopt(deployment, 'ReplicaSet', ROLLING);
+    this.read();
     this.markCurrent();
     const resized = this.sets.some(
       (set) => isActive(set) && Number(set.metadata.annotations?.[DESIRED] ?? replicas) !== replicas,
@@ -147,7 +153,8 @@ class DeploymentSync {
 
   createCurrent(replicas) {
     const { metadata, spec } = this.deployment;
-    const hash = `k-${versionOf(spec.template)}`;
+    let hash = `k-${versionOf(spec.template)}`;
+    while (this.server.get('ReplicaSet', `${metadata.name}-${hash}`)) hash += 'x';
     const labels = { ...spec.template.metadata.labels, 'pod-template-hash': hash };
     const identity = { name: `${metadata.name}-${hash}`, labels, annotations: this.sizeAnnotations() };
     const template = { ...spec.template, metadata: { ...spec.template.metadata, labels } };

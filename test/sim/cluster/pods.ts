@@ -19,6 +19,8 @@ export function createPod({ server }, owner, { name, template, labels, nodeName 
     labels: { ...template.metadata.labels, ...labels },
     ownerReferences: ownedBy(owner),
   };
+  // A pod of an earlier StatefulSet of this name may still be stopping.
+  if (server.get('Pod', metadata.name)) return undefined;
   const spec = nodeName ? { ...template.spec, nodeName } : template.spec;
   return server.create({ apiVersion: 'v1', kind: 'Pod', metadata, spec, status: { phase: 'Pending' } }, actor);
 }
@@ -30,11 +32,16 @@ export function setReady(cluster, pod, ready, actor) {
     ? { type: 'Ready', status: 'True', lastTransitionTime: new Date(nowMs).toISOString() }
     : { type: 'Ready', status: 'False' };
   // `readySinceMs` saves the model from parsing the condition. Sluice's cache drops it.
-  setStatus(cluster, pod, { phase: 'Running', conditions: [condition], readySinceMs: ready ? nowMs : null }, actor);
+  setStatus(
+    cluster,
+    pod,
+    { phase: 'Running', podIP: '10.0.0.1', conditions: [condition], readySinceMs: ready ? nowMs : null },
+    actor,
+  );
 }
 
-function setStatus({ server }, pod, status, actor) {
-  if (exists(server, pod)) server.patch(pod, { status }, actor);
+function setStatus({ server, deadNodes }, pod, status, actor) {
+  if (exists(server, pod) && !deadNodes.has(pod)) server.patch(pod, { status }, actor);
 }
 
 function exists(server, { metadata: { name, uid } }) {
@@ -42,14 +49,39 @@ function exists(server, { metadata: { name, uid } }) {
   return pod?.metadata.uid === uid && isAlive(pod);
 }
 
+/** A dead node starts and stops nothing. Only a DaemonSet's pods name their node, so each of the others has its own. */
+export class DeadNodes {
+  #waiting = new Map();
+
+  has(pod) {
+    return this.#waiting.has(nodeOf(pod));
+  }
+
+  kill(pod) {
+    this.#waiting.set(nodeOf(pod), []);
+  }
+
+  revive(pod) {
+    const waiting = this.#waiting.get(nodeOf(pod));
+    this.#waiting.delete(nodeOf(pod));
+    for (const run of waiting) run();
+  }
+
+  whenUp(pod, run) {
+    if (this.has(pod)) this.#waiting.get(nodeOf(pod)).push(run);
+    else run();
+  }
+}
+
+const nodeOf = ({ spec, metadata }) => spec.nodeName ?? metadata.uid;
+
 export function runNodes(cluster) {
   const { server, clock } = cluster;
   server.watch('Pod', (pod, before) => {
-    if (pod && !before) start(cluster, pod);
+    if (pod && !before) cluster.deadNodes.whenUp(pod, () => start(cluster, pod));
     else if (pod && isAlive(before) && !isAlive(pod)) {
-      clock.after(clock.between(50, 1500) + (cluster.setup.preStopSeconds ?? 0) * 1000, () =>
-        server.erase(pod, 'node'),
-      );
+      const stopMs = clock.between(50, 1500) + (cluster.setup.preStopSeconds ?? 0) * 1000;
+      clock.after(stopMs, () => cluster.deadNodes.whenUp(pod, () => server.erase(pod, 'node')));
     }
   });
 }
@@ -76,9 +108,10 @@ function start(cluster, pod) {
 export function watchPods({ server, clock }, kind, sync) {
   server.watch('Pod', (pod, before) => {
     const owner = controllerOf(pod ?? before);
-    if (owner.kind !== kind) return;
+    if (owner?.kind !== kind) return;
     sync();
-    const seconds = pod && isServing(pod) && !isServing(before) && server.get(kind, owner.name)?.spec.minReadySeconds;
+    const isNews = pod && isServing(pod) && (!isServing(before) || !controllerOf(before));
+    const seconds = isNews && server.get(kind, owner.name)?.spec.minReadySeconds;
     if (seconds > 0 && seconds < 3600) clock.after(seconds * 1000, sync);
   });
 }

@@ -9,6 +9,9 @@ export function runRevisioned(cluster, kind) {
   const actor = `${kind.toLowerCase()} controller`;
   const sync = clock.lagging(() => {
     const [workload] = server.list(kind);
+    if (!workload) return;
+    server.adopt(workload, 'ControllerRevision', actor);
+    server.adopt(workload, 'Pod', actor);
     const latest = latestRevision(server, workload, actor);
     const current = server.get('ControllerRevision', workload.status?.currentRevision) ?? latest;
     const pods = server.childrenOf('Pod', workload);
@@ -24,11 +27,18 @@ export function runRevisioned(cluster, kind) {
         createPod(cluster, workload, { template: revision.data.spec.template, ...options }, actor),
       remove: (pod) => server.remove(pod, actor),
     });
-    const status = { observedGeneration: workload.metadata.generation, updateRevision: latest.metadata.name, ...found };
-    if (!equal(status, workload.status)) server.patch(workload, { status }, actor);
+    const status = {
+      observedGeneration: workload.metadata.generation,
+      updateRevision: latest.metadata.name,
+      replicas: total(pods, isAlive),
+      ...found,
+    };
+    if (equal(status, workload.status) || cluster.gate.updateStatus(workload, status, actor)) return;
+    clock.after(2000, sync);
   });
   server.watch(kind, sync);
   server.watch('Node', sync);
+  server.watch('Pod', (pod) => !pod && sync());
   watchPods(cluster, kind, sync);
 }
 
@@ -39,7 +49,7 @@ function latestRevision(server, workload, actor) {
   const highest = Math.max(0, ...server.list('ControllerRevision').map(({ revision }) => revision));
   const known = server.get('ControllerRevision', name);
   if (known) return known.revision === highest ? known : server.patch(known, { revision: highest + 1 }, actor);
-  const metadata = { name, ownerReferences: ownedBy(workload) };
+  const metadata = { name, labels: workload.spec.template.metadata.labels, ownerReferences: ownedBy(workload) };
   const data = { spec: { template: workload.spec.template } };
   return server.create(
     { apiVersion: 'apps/v1', kind: 'ControllerRevision', metadata, revision: highest + 1, data },
@@ -88,7 +98,8 @@ function syncDaemonSet({ workload: { spec }, pods, nodes, latest, isUpdated, ava
   for (const pod of pods) if (!nodes.includes(pod.spec.nodeName)) remove(pod);
   if (spec.updateStrategy.type === 'RollingUpdate') {
     const placed = pods.filter((pod) => nodes.includes(pod.spec.nodeName));
-    const allowed = scaled(spec.updateStrategy.rollingUpdate.maxUnavailable, nodes.length);
+    // The model has no surge, and takes one node at a time in its place.
+    const allowed = scaled(spec.updateStrategy.rollingUpdate.maxUnavailable || 1, nodes.length);
     const old = placed.filter((pod) => isAlive(pod) && !isUpdated(pod));
     // Kruise's has a partition: the number of nodes that keep their old pod.
     const due = old.slice(0, Math.max(old.length - (spec.updateStrategy.rollingUpdate.partition ?? 0), 0));

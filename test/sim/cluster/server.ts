@@ -1,6 +1,6 @@
 // The API server of one namespace: versions, generations, defaults, finalizers and garbage collection.
 import { ApiError } from '../../../src/kube/errors.ts';
-import { controllerOf, equal, patched, stored } from './objects.ts';
+import { controllerOf, equal, ownedBy, patched, selects, stored } from './objects.ts';
 
 export const NAMESPACE = 'shop';
 
@@ -63,7 +63,10 @@ export class Server {
     if (this.get(kind, metadata.name)) throw new ApiError(409, 'AlreadyExists', `${metadata.name} already exists`);
     const creationTimestamp = secondOf(this.#clock.nowMs);
     const identity = { namespace: NAMESPACE, uid: `uid-${this.version + 1}`, generation: 1, creationTimestamp };
-    return this.#store({ ...withDefaults(object), metadata: { ...metadata, ...identity } }, undefined, actor);
+    const created = this.#store({ ...withDefaults(object), metadata: { ...metadata, ...identity } }, undefined, actor);
+    const [owner] = metadata.ownerReferences ?? [];
+    if (owner && this.get(owner.kind, owner.name)?.metadata.uid !== owner.uid) this.#collectSoon(owner.uid);
+    return created;
   }
 
   /** What a patch or a replacement would make of an object, if its preconditions hold. */
@@ -106,23 +109,48 @@ export class Server {
     if (uid && uid !== object.metadata.uid) throw new ApiError(409, 'Conflict', `${kind} ${name} has another UID`);
     if (object.metadata.deletionTimestamp) return object;
     if (kind !== 'Pod' && !object.metadata.finalizers?.length) return void this.erase(object, actor);
-    const deletion = { deletionTimestamp: secondOf(this.#clock.nowMs), generation: object.metadata.generation + 1 };
+    // A pod's timestamp is the end of its grace period.
+    const deletionTimestamp = secondOf(this.#clock.nowMs + (kind === 'Pod' ? 30_000 : 0));
+    const deletion = { deletionTimestamp, generation: object.metadata.generation + 1 };
     return this.patch(object, { metadata: deletion }, actor);
   }
 
   erase(object, actor) {
     const { kind, metadata } = object;
     const before = this.get(kind, metadata.name);
+    if (before?.metadata.uid !== metadata.uid) return undefined;
     this.version++;
     this.#objects.get(kind).delete(metadata.name);
     this.#announce(kind, undefined, before, actor);
-    if (kind !== 'Pod') this.#clock.after(this.#clock.between(5, 200), () => this.#collect(metadata.uid));
+    if (kind !== 'Pod') this.#collectSoon(metadata.uid);
     return stored({ ...object, metadata: { ...metadata, resourceVersion: String(this.version) } });
   }
 
-  #collect(uid) {
-    const orphans = this.all().filter(({ metadata }) => metadata.ownerReferences?.[0].uid === uid);
-    for (const orphan of orphans) this.remove(orphan, 'garbage collector');
+  /** As `--cascade=orphan` does: the dependents lose their owner first. */
+  orphan(object, actor) {
+    for (const dependent of this.#dependentsOf(object.metadata.uid)) {
+      this.patch(dependent, { metadata: { ownerReferences: null } }, 'garbage collector');
+    }
+    this.erase(object, actor);
+  }
+
+  /** A controller takes the objects of a kind that have none, if its selector fits them. */
+  adopt(owner, kind, actor) {
+    for (const object of this.list(kind)) {
+      const { labels, deletionTimestamp } = object.metadata;
+      if (controllerOf(object) || deletionTimestamp || !selects(owner.spec.selector.matchLabels, labels)) continue;
+      this.patch(object, { metadata: { ownerReferences: ownedBy(owner) } }, actor);
+    }
+  }
+
+  #dependentsOf(uid) {
+    return this.all().filter(({ metadata }) => metadata.ownerReferences?.[0].uid === uid);
+  }
+
+  #collectSoon(uid) {
+    this.#clock.after(this.#clock.between(5, 200), () => {
+      for (const dependent of this.#dependentsOf(uid)) this.remove(dependent, 'garbage collector');
+    });
   }
 
   #required(kind, name) {

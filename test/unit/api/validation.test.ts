@@ -7,11 +7,13 @@ const gateway = { service: 'web', gateway: { httpRouteName: 'web' } };
 const pingPong = { pingService: 'ping', pongService: 'pong' };
 const header = (name, value = 'a') => ({ name, type: 'Exact', value });
 
-function rollout({ kind = 'Deployment', style = 'canary', annotations = {}, step = {}, ...stages }) {
+const inCanaryStyle = (patchPodTemplateMetadata) => ({ enableExtraWorkloadForCanary: true, patchPodTemplateMetadata });
+
+function rollout({ kind = 'Deployment', name = 'web', style = 'canary', annotations = {}, step = {}, ...stages }) {
   const strategy = { [style]: { steps: [{ replicas: 1, ...step }], ...stages } };
   return {
     metadata: { name: 'web', annotations },
-    spec: { workloadRef: { apiVersion: 'apps/v1', kind, name: 'web' }, strategy },
+    spec: { workloadRef: { apiVersion: 'apps/v1', kind, name }, strategy },
   };
 }
 
@@ -40,6 +42,11 @@ test.each([
   [{ trafficRoutings: [{ ...gateway, pingPong }] }, 'pingPong: works in blue-green style only'],
   [{ style: 'blueGreen', trafficRoutings: [{ ...ingress, pingPong }] }, 'use a gateway or aws-alb'],
   [{ disableGenerateCanaryService: true, trafficRoutings: [gateway] }, 'needs a canary Service'],
+  [{ name: 'Web_App' }, 'spec.workloadRef.name: no workload can have this name'],
+  [inCanaryStyle({ labels: { 'a b': 'c' } }), 'is not a legal key'],
+  [inCanaryStyle({ labels: { 'a/b/c': 'd' } }), 'is not a legal key'],
+  [inCanaryStyle({ labels: { track: 'a b' } }), 'labels.track: write a value of up to 63'],
+  [inCanaryStyle({ annotations: { '-a': 'b' } }), 'is not a legal key'],
 ])('%j is refused', (options, message) => {
   expect(rolloutProblems(rollout(options)).map(describeProblem)).toEqual([expect.stringContaining(message)]);
 });
@@ -54,6 +61,8 @@ test.each([
   },
   { step: { matches: [{ headers: [{ key: 'a', type: 'Exact', value: 'b' }] }] }, trafficRoutings: [ingress, gateway] },
   { style: 'blueGreen', step: { traffic: '100%' }, trafficRoutings: [{ service: 'web' }] },
+  inCanaryStyle({ labels: { 'example.com/Track': '' }, annotations: { 'Example.com/note': 'any text' } }),
+  { step: { traffic: '5%' }, trafficRoutings: [{ ...ingress, service: 's'.repeat(63) }] },
 ])('%j is accepted without a warning', (options) => {
   expect([...rolloutProblems(rollout(options)), ...rolloutWarnings(rollout(options))]).toEqual([]);
 });

@@ -115,10 +115,12 @@ export class Bench {
   rollout(routing, fixed = {}) {
     const name = routing.service ?? 'web';
     const metadata = { name, namespace: 'shop' };
+    const labels = this.find('Service', routing.pingPong?.pingService ?? name)?.spec.selector ?? { app: name };
     const sceneOf = (wiring) => ({
       cluster: this,
       rollout: { metadata: { ...metadata, uid: `rollout-${name}` } },
       workload: { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { ...metadata, uid: `workload-${name}` } },
+      pods: { latest: labels, kept: new Map([['v1', labels]]), needed: [labels], common: labels, releasing: true },
       state: { targets: [{ service: name, ...routing }], revisionLabel: 'hash', ...fixed, ...wiring },
     });
     const plan = (route, wiring = {}) => wire(sceneOf({ ...(route && { pin: 'v1', canary: 'v2', route }), ...wiring }));

@@ -30,7 +30,8 @@ describe('an Ingress', () => {
     const web = bench.rollout(viaIngress);
     web.steer({ weight: 20 });
     const { metadata, spec } = bench.find('Ingress', 'site-canary');
-    expect(metadata.annotations).toEqual({ own: 'yes', [`${NGINX}canary`]: 'true', [`${NGINX}canary-weight`]: '20' });
+    const written = { [`${NGINX}canary`]: 'true', [`${NGINX}canary-weight`]: '20', own: 'yes' };
+    expect(metadata.annotations).toEqual({ ...written, 'sluice.dev/annotations': Object.keys(written).join(',') });
     expect(spec.tls).toEqual(site.spec.tls);
     bench.edit('Ingress', (live) => delete live.spec.tls);
     bench.edit('Ingress', (live) => (live.spec.ingressClassName = 'default'), 'site-canary');

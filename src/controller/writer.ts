@@ -1,0 +1,95 @@
+/** Sends the writes of a plan, and makes their results visible to the next pass. */
+import { refOf, update, withMetadata, type Write } from '../api/cluster.ts';
+import { mergePatch, same } from '../api/json.ts';
+import { FINALIZER, REVISIONS } from '../api/keys.ts';
+import type { Rollout } from '../api/rollout.ts';
+import type { Status } from '../api/status.ts';
+import type { Verdicts } from '../api/verdicts.ts';
+import type { Api } from '../kube/client.ts';
+import { ApiError, isStatus, messageOf } from '../kube/errors.ts';
+import type { KubeObject } from '../kube/objects.ts';
+
+export interface Outlet {
+  api: Pick<Api, 'create' | 'patch' | 'remove'>;
+  /** Makes the result of a write visible to the next read. */
+  remember(object: KubeObject): void;
+  forget(object: KubeObject): void;
+}
+
+export class Writer {
+  readonly #outlet: Outlet;
+
+  constructor(outlet: Outlet) {
+    this.#outlet = outlet;
+  }
+
+  /** Stops at the first failure. False if a patch changed nothing. */
+  async inOrder(writes: Write[]): Promise<boolean> {
+    let changed = true;
+    for (const write of writes) {
+      const result = await this.#send(write);
+      changed &&= write.verb !== 'patch' || result?.metadata.resourceVersion !== write.object.metadata.resourceVersion;
+    }
+    return changed;
+  }
+
+  async setStatus(rollout: Rollout, status: Status): Promise<Rollout> {
+    if (same(rollout.status, status)) return rollout;
+    const patch = {
+      metadata: { resourceVersion: rollout.metadata.resourceVersion },
+      status: mergePatch(rollout.status ?? {}, status),
+    };
+    return (await this.#send({ verb: 'patch', object: rollout, patch }, 'status')) as Rollout;
+  }
+
+  async setFinalizer(rollout: Rollout, wanted: boolean): Promise<Rollout> {
+    const { finalizers: present = [], deletionTimestamp } = rollout.metadata;
+    if (present.includes(FINALIZER) === wanted || (wanted && deletionTimestamp)) return rollout;
+    const finalizers = wanted ? [...present, FINALIZER] : present.filter((name) => name !== FINALIZER);
+    return this.#update(rollout, { ...rollout, metadata: { ...rollout.metadata, finalizers } });
+  }
+
+  setVerdicts(rollout: Rollout, verdicts: Verdicts): Promise<Rollout> {
+    return this.#update(rollout, withMetadata(rollout, { annotations: { [REVISIONS]: JSON.stringify(verdicts) } }));
+  }
+
+  async #update(rollout: Rollout, wanted: Rollout): Promise<Rollout> {
+    const [write] = update(rollout, wanted);
+    return write ? ((await this.#send(write)) as Rollout) : rollout;
+  }
+
+  #send(write: Write, subresource?: 'status'): Promise<KubeObject | undefined> {
+    return this.#request(write, subresource).catch((error: unknown) => {
+      if (!(error instanceof ApiError) || isStale(error)) throw error;
+      const { kind, metadata } = write.object;
+      throw Object.assign(error, { message: `cannot ${write.verb} ${kind} ${metadata.name}: ${error.message}` });
+    });
+  }
+
+  async #request(write: Write, subresource?: 'status'): Promise<KubeObject | undefined> {
+    const { api } = this.#outlet;
+    const { object } = write;
+    if (write.verb === 'delete') {
+      const left = await api.remove(refOf(object), { uid: object.metadata.uid });
+      // A pod goes on serving while it terminates.
+      if (left?.kind === 'Pod' && left.metadata.deletionTimestamp) this.#outlet.remember(left);
+      else this.#outlet.forget(object);
+      return undefined;
+    }
+    const result = await (write.verb === 'create'
+      ? api.create(object)
+      : api.patch(refOf(object), write.patch, { subresource }));
+    this.#outlet.remember(result);
+    return result;
+  }
+}
+
+/** The object has changed, gone or been replaced since it was read. */
+export function isStale(error: unknown): boolean {
+  return isStatus(error, 404, 409) || (isStatus(error, 422) && messageOf(error).includes('metadata.uid'));
+}
+
+/** The server would answer the same write in the same way again. */
+export function isRefusal(error: unknown): boolean {
+  return error instanceof ApiError && error.code < 500 && error.code !== 429 && !isStale(error);
+}

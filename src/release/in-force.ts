@@ -1,0 +1,52 @@
+/** What the candidate really has, as opposed to what its step asks for, and why the two differ. */
+import { ignoresWeightBesideMatches, isAdvancing, routeOf, shareOf } from '../api/rollout.ts';
+import type { Step } from '../api/spec.ts';
+import type { RoutingState } from '../api/status.ts';
+import type { Situation } from './situation.ts';
+
+/** The percentage of ordinary requests that the candidate gets: the route's weight, and its part of the rest. */
+export function shareInForce(situation: Situation, routing: RoutingState | undefined): number | undefined {
+  const { release, stable, candidate, others } = situation;
+  if (!routing?.route) return undefined;
+  // On the way back, every pod that is not a stable one is of a candidate.
+  const serving = candidate.ready + (isAdvancing(release.stage) ? 0 : others.ready);
+  const byPods = serving / Math.max(stable.ready + candidate.ready + others.ready, 1);
+  const isUnpinned = routing.pin === undefined && !routing.sharedService;
+  const ofStableService = isUnpinned
+    ? byPods
+    : Number((routing.pin ?? release.stableRevision) !== release.stableRevision);
+  const weight = isWeightIgnored(routing) ? 0 : (routing.route.weight ?? 0);
+  const share = Math.round(weight + (100 - weight) * ofStableService);
+  return share === 0 && routing.route.weight === undefined ? undefined : share;
+}
+
+/** Whatever a person who reads the step would not expect, in brackets. */
+export function stepNotes(situation: Situation, routing: RoutingState | undefined, step: Step): string {
+  const { release, fleet, stable, candidate } = situation;
+  const isStableDown = fleet.replicas > 0 && stable.ready === 0;
+  const excess = !fleet.restorable && candidate.requested > shareOf(step.replicas ?? 0, fleet.replicas);
+  const notes = [
+    excess && `${candidate.requested} pods have the new template, more than the step asks for`,
+    fleet.leftOut && `going on without it: ${fleet.leftOut}`,
+    fleet.gated && `no pod changes before the last step has passed, because ${fleet.gated}`,
+    routing?.pin === release.stableRevision && isStableDown && 'stable has no ready pod, so its requests fail',
+    release.pausedAt && shareNote(situation, routing, step),
+  ];
+  return notes.map((note) => (note ? ` (${note})` : '')).join('');
+}
+
+function shareNote(situation: Situation, routing: RoutingState | undefined, step: Step): string | undefined {
+  const share = shareInForce(situation, routing);
+  const asked = routeOf(step)?.weight ?? 0;
+  if (!routing || share === undefined || share === asked) return undefined;
+  const cause = isWeightIgnored(routing)
+    ? 'the router ignores traffic beside matches'
+    : situation.stable.ready === 0
+      ? 'stable has no ready pod'
+      : 'too few stable pods are ready';
+  return `the candidate gets ${share}% of requests, not ${asked}%, because ${cause}`;
+}
+
+function isWeightIgnored({ route, targets }: RoutingState): boolean {
+  return route?.matches !== undefined && targets.every(ignoresWeightBesideMatches);
+}

@@ -1,0 +1,111 @@
+/**
+ * The selectors of the user's Services. Sluice adds the pin. Where a selector has a label that differs between
+ * revisions, such as a version, Sluice also leaves that out for as long as it would shut out pods that must serve.
+ */
+import { SERVICE, update, withMetadata, type Write } from '../api/cluster.ts';
+import { isObject, parseOrUndefined, withEntries } from '../api/json.ts';
+import { OWN_SELECTOR } from '../api/keys.ts';
+import type { KubeObject, StringMap } from '../kube/objects.ts';
+import { readyEndpoints, type Service } from './endpoints.ts';
+import type { Scene } from './router.ts';
+
+/** The user's values for the keys that Sluice changed. Null stands for a key that Sluice added. */
+type Changes = Record<string, string | null>;
+
+export function selects(selector: StringMap, labels: StringMap): boolean {
+  return Object.entries(selector).every(([key, value]) => labels[key] === value);
+}
+
+/** The selector as the user last wrote it. A key that is there again was written since, and counts. */
+export function ownSelector({ state }: Scene, service: Service): StringMap {
+  const live = service.spec.selector ?? {};
+  const restored = Object.entries(changesOf(service)).map(([key, own]) => [
+    key,
+    own === null ? undefined : (live[key] ?? own),
+  ]);
+  return withEntries(live, { ...Object.fromEntries(restored), [state.revisionLabel]: undefined }) ?? {};
+}
+
+/** The selector without a pin that reaches every revision in need of it. Undefined for another application's Service. */
+export function reachingSelector(scene: Scene, service: Service): StringMap | undefined {
+  const own = ownSelector(scene, service);
+  const { pods } = scene;
+  if (!pods) return own;
+  const known = [pods.latest, ...pods.kept.values()];
+  const varies = (key: string): boolean => !(key in pods.common) && known.some((labels) => key in labels);
+  const differing = Object.keys(own).filter((key) => pods.needed.some((labels) => labels[key] !== own[key]));
+  const widened = isWidened(service);
+  // A Service may be applied a moment before the template that it selects.
+  const isOurs =
+    known.some((labels) => selects(own, labels)) || ((widened || hasOurPin(scene, service)) && differing.every(varies));
+  if (!isOurs) return undefined;
+  if (differing.length === 0 || !(pods.releasing || widened)) return own;
+  // Without the workload's own labels, what is left could select other applications' pods.
+  return { ...withEntries(own, Object.fromEntries(differing.map((key) => [key, undefined]))), ...pods.common };
+}
+
+/** Pins a Service to a revision, or without one lifts the pin. */
+export function selectorWrites(scene: Scene, name: string, revision: string | undefined): Write[] {
+  const { cluster, state } = scene;
+  const service = cluster.get<Service>(SERVICE, name);
+  if (!service?.spec.selector || state.sharedService) return [];
+  const own = ownSelector(scene, service);
+  const reaching = reachingSelector(scene, service);
+  const pin = service.spec.selector[state.revisionLabel];
+  const isOthersPin = pin !== undefined && revision === undefined && !mayUnpin(scene, service, reaching !== undefined);
+  if (isOthersPin || (!reaching && pin === undefined && !isWidened(service))) return [];
+  if (!reaching && pin !== undefined && !hasOurPin(scene, service)) return [];
+  const wanted = reaching ?? own;
+  const changed = Object.keys({ ...own, ...wanted })
+    .filter((key) => own[key] !== wanted[key])
+    .sort();
+  const changes =
+    changed.length > 0 ? JSON.stringify(Object.fromEntries(changed.map((key) => [key, own[key] ?? null]))) : undefined;
+  const selector = withEntries(wanted, { [state.revisionLabel]: reaching && revision });
+  return update(
+    service,
+    withMetadata({ ...service, spec: { ...service.spec, selector } }, { annotations: { [OWN_SELECTOR]: changes } }),
+  );
+}
+
+/** At rest, a pin that selects pods and names none of this workload's revisions is someone else's. */
+function mayUnpin(scene: Scene, service: Service, isOurService: boolean): boolean {
+  if (hasOurPin(scene, service)) return true;
+  return (
+    isOurService && (scene.pods?.releasing === true || readyEndpoints(scene.cluster, service.metadata.name).size === 0)
+  );
+}
+
+function hasOurPin({ state, pods, rollout }: Scene, service: Service): boolean {
+  const pin = service.spec.selector?.[state.revisionLabel];
+  const { pin: stored, canary } = rollout.status?.routing ?? {};
+  return (
+    pin !== undefined &&
+    (pods?.kept.has(pin) === true || [stored, canary, rollout.status?.release?.stableRevision].includes(pin))
+  );
+}
+
+export function isWidened({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[OWN_SELECTOR] !== undefined;
+}
+
+function changesOf({ metadata }: Service): Changes {
+  const changes = parseOrUndefined(metadata.annotations?.[OWN_SELECTOR]);
+  const isChange = ([, value]: [string, unknown]): boolean => value === null || typeof value === 'string';
+  return isObject(changes) ? (Object.fromEntries(Object.entries(changes).filter(isChange)) as Changes) : {};
+}
+
+/** Why a Service does not lead to pods with these labels, if it does not. */
+export function whyNotSelected(
+  name: string,
+  selector: StringMap,
+  workload: KubeObject,
+  labels: StringMap,
+): string | undefined {
+  const [key, value] = Object.entries(selector).find(([each, wanted]) => labels[each] !== wanted) ?? [];
+  const pods = `the pods of ${workload.kind} ${workload.metadata.name}`;
+  return (
+    key &&
+    `Service ${name} does not select ${pods}, whose template lacks the label ${key}=${value}; correct its selector`
+  );
+}

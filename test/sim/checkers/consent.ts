@@ -1,0 +1,252 @@
+// What the user has agreed to: the versions that may run freely, and how far each of the others may go. It is worked out
+// from what the user did and from the documented status. The checkers hold pods and requests against it.
+import { revisionDigest } from '../../../src/workloads/canonical.ts';
+import { isHeld, SLUICE } from '../cluster/admission.ts';
+import { isAlive, isBroken, isReady, isServing, scaled, versionOf } from '../cluster/objects.ts';
+import { candidateOf, isAborted, isActive, positionOf, stagesOf } from '../status.ts';
+
+export const contentOf = (step) => JSON.stringify([step?.replicas, step?.traffic, step?.matches]);
+
+export class Consent {
+  /** The last version that ran alone and in full. */
+  stable;
+  onceStable = new Set();
+  /** Versions that may have any number of pods and requests: stable, and whatever was let through since. */
+  free = new Set();
+  /** Versions that were aborted, and have not been retried. */
+  failed = new Set();
+  /** What the user has granted to the running attempt, as `version: what`. */
+  grants = new Set();
+  /** The approval that stands in Git. */
+  standing;
+  /** The steps as the status last described them, which is what the user approves. */
+  shownSteps = [];
+  abortWasAsked = false;
+  #sim;
+  /** By version, the most pods and the largest share of requests that a step has allowed since it last had no pod. */
+  #allowed = new Map();
+  #versions = new Map();
+  #hasRun = false;
+  /** Failures that no Rollout knows of. */
+  #onWorkloadAlone = new Set();
+
+  constructor(sim) {
+    const { server, setup } = sim;
+    this.#sim = sim;
+    this.#becomesStable(setup.version);
+    server.watch(setup.kind, (...change) => this.#onWorkload(...change));
+    server.watch('Node', () => this.#allowStep());
+    server.watch('Pod', (pod, before, actor) => {
+      if (actor === 'garbage collector') this.#noteStable();
+      if (!pod || before || this.#hasRun) return;
+      this.#hasRun = true;
+      if (this.free.has(versionOf(pod))) this.stable = versionOf(pod);
+    });
+  }
+
+  /** The version that a status is about. */
+  versionIn(status) {
+    // A release may be of a template that Sluice has taken off the workload for a moment.
+    const isStarting = positionOf(status) === 'starting';
+    return this.#versions.get(isStarting ? status.release.id : status?.canaryStatus?.canaryRevision);
+  }
+
+  allowed(version) {
+    if (this.free.has(version)) return { pods: Infinity, share: 100 };
+    return this.#allowed.get(version) ?? { pods: 0, share: 0 };
+  }
+
+  allow(version, pods, share) {
+    const known = this.#allowed.get(version) ?? { pods: 0, share: 0 };
+    this.#allowed.set(version, { pods: Math.max(known.pods, pods), share: Math.max(known.share, share) });
+  }
+
+  /** Called with the Rollout that the user saw, once the webhook has taken the verb. */
+  grant(verb, { status }) {
+    const step = status.currentStepIndex;
+    const what = verb === 'approve' ? `${step} ${contentOf(this.shownSteps[step - 1])}` : verb;
+    this.grants.add(`${this.versionIn(status)}: ${what}`);
+    if (verb === 'abort') this.abortWasAsked = true;
+    if (verb === 'retry') this.retried = this.#versions.get(status.release.id);
+  }
+
+  grantAhead(id, step) {
+    this.standing = {
+      version: this.#versions.get(id),
+      step,
+      content: contentOf(stagesOf(this.#sim.rollout).steps[step - 1]),
+    };
+  }
+
+  forgive(digest) {
+    this.failed.delete(this.#versions.get(digest));
+  }
+
+  undoes(version) {
+    if (this.onceStable.has(version)) this.undone = version;
+  }
+
+  /** The checker of approvals sees each change of a Rollout first, and then calls this. */
+  follow(after, before, actor) {
+    const { workload, rollout } = this.#sim;
+    if (actor === 'user' && workload && !isActive(rollout) && (after ?? before).metadata.name !== 'web-2') {
+      this.#onLeaving(versionOf(workload));
+    }
+    if (!after && actor !== 'disaster') this.#forgetFailures();
+    if (actor === 'user') this.#onAbandoned();
+    if (after !== rollout || actor !== SLUICE || after?.status === before.status || !after) return;
+    const [status, version] = [after.status, this.versionIn(after.status)];
+    const position = positionOf(status);
+    if (position === 'back' || position === 'rest' || version !== this.versionIn(before.status))
+      this.#endAttempt(status);
+    if (isAborted(status)) this.#fail(candidateOf(status.release));
+    else if (this.retried) this.failed.delete(this.retried);
+    if (!isAborted(status)) this.retried = undefined;
+    if (position === 'promoted') for (const set of [this.free, this.onceStable]) set.add(version);
+    this.shownSteps = stagesOf(after).steps;
+    if (position !== positionOf(before.status)) this.#forgetGone(position, version);
+    this.#allowStep();
+    this.#noteStable();
+  }
+
+  #onWorkload(after, before, actor) {
+    if (!after && before.metadata.name === 'web' && actor === 'user') {
+      this.#forgetUnwitnessed();
+      this.#onAbandoned();
+    }
+    if (after?.metadata.name !== 'web') return;
+    const { rollout, server, reaction } = this.#sim;
+    const version = versionOf(after);
+    // A backup from between releases comes back before its Rollout, so what another webhook adds to it is nobody's release.
+    const isNew = ![...this.#versions.values()].includes(version);
+    if (actor === 'restore' && isNew && !isHeld(after)) this.free.add(version);
+    this.#versions.set(revisionDigest(after), version);
+    const changed = !before || version !== versionOf(before);
+    if (changed) this.changedAtMs = this.#sim.clock.nowMs;
+    // A first deployment has nothing to be staged against, and neither has a workload that never had a pod.
+    const adopts = ['Pod', 'ReplicaSet', 'ControllerRevision'].some((kind) =>
+      server.list(kind).some((object) => isAlive(object) && !object.metadata.ownerReferences),
+    );
+    const isFirst = before ? !this.#sim.hasHadPods && !isHeld(after) : actor === 'user' && !adopts;
+    const unbound = actor === 'user' && !isActive(rollout) && !(this.failed.has(version) && isHeld(after));
+    if (changed && ((isFirst && !this.failed.has(version)) || unbound)) this.free.add(version);
+    if (changed && isFirst && !isHeld(after) && this.free.has(version)) {
+      // Until there is a pod, any of these may turn out to be the first to run.
+      const earlier = before ? this.free : [];
+      this.#becomesStable(version);
+      for (const each of earlier) this.free.add(each);
+    }
+    // Another webhook's change to a workload that Sluice has let go is nobody's release.
+    if (changed && actor === SLUICE && !isActive(rollout) && this.free.has(versionOf(before))) this.free.add(version);
+    // Kubernetes rolls such a change at once, even if a router still has the pin of a release that has just ended.
+    if (changed && unbound && !isHeld(after)) reaction.upset();
+    // The pause that keeps an aborted template off the pods of a disabled Rollout is the user's own to lift.
+    // A partition gives way by itself at 0 replicas.
+    const isLifted = actor === 'user' || (after.kind !== 'Deployment' && after.spec.replicas === 0);
+    if (isLifted && !isActive(rollout) && !isHeld(after)) this.free.add(version);
+    this.#allowStep();
+    this.#noteStable();
+  }
+
+  /** Disabling gives the template to Kubernetes. Deleting is an abort, unless the template was once stable. */
+  #onLeaving(version) {
+    const { rollout } = this.#sim;
+    const isDisabled = rollout?.spec.disabled && !rollout.metadata.deletionTimestamp;
+    if (!isDisabled) this.abortWasAsked = true;
+    if (!this.failed.has(version) && (isDisabled || this.onceStable.has(version))) this.free.add(version);
+  }
+
+  /** Whoever takes away both the workload and its Rollout leaves the Service to all the pods that they have orphaned. */
+  #onAbandoned() {
+    const { workload, rollout, server } = this.#sim;
+    if (!workload && !isActive(rollout)) for (const pod of server.list('Pod')) this.allow(versionOf(pod), 0, 100);
+  }
+
+  #fail(version) {
+    this.#onWorkloadAlone.delete(version);
+    if (version !== this.stable && version !== this.retried) this.failed.add(version);
+    if (this.failed.has(version)) this.onceStable.delete(version);
+    if (this.standing?.version === version && version !== this.retried) this.standing = undefined;
+  }
+
+  /** Sluice's memory of failures goes with the Rollout, but for the template that the workload is still held on. */
+  #forgetFailures() {
+    const { workload } = this.#sim;
+    for (const version of this.failed)
+      if (!isHeld(workload) || versionOf(workload) !== version) this.failed.delete(version);
+    this.#onWorkloadAlone = new Set(this.failed);
+  }
+
+  /** And that goes with the workload, unless another Rollout has shown the abort meanwhile. */
+  #forgetUnwitnessed() {
+    for (const version of this.#onWorkloadAlone) this.failed.delete(version);
+  }
+
+  #endAttempt(status) {
+    const version = positionOf(status) === 'back' || positionOf(status) === 'rest' ? undefined : this.versionIn(status);
+    for (const grant of this.grants) if (!grant.startsWith(`${version}: `)) this.grants.delete(grant);
+    const [last] = status.history ?? [];
+    if (last?.outcome === 'Succeeded') this.onceStable.add(candidateOf(last));
+  }
+
+  #becomesStable(version) {
+    this.stable = version;
+    this.onceStable.add(version);
+    this.failed.delete(version);
+    this.free = new Set([version]);
+  }
+
+  #noteStable() {
+    const { workload, status, replicas, server } = this.#sim;
+    const version = workload && versionOf(workload);
+    if (isHeld(workload) || !this.free.has(version) || (this.free.size === 1 && this.stable === version)) return;
+    const { canaryStatus, phase } = status ?? {};
+    const pods = server.list('Pod').filter(isAlive);
+    const alone = pods.length === replicas && pods.every((pod) => versionOf(pod) === version && isServing(pod));
+    const seen = canaryStatus?.observedWorkloadGeneration === workload.metadata.generation;
+    const recorded = canaryStatus?.stableRevision === canaryStatus?.podTemplateHash;
+    if (!alone || replicas === 0 || !seen || !recorded || !['Healthy', 'Disabled'].includes(phase)) return;
+    this.#allowed.clear();
+    // Pods that are still stopping may answer until they have gone.
+    for (const pod of server.list('Pod')) this.allow(versionOf(pod), 0, 100);
+    this.#becomesStable(version);
+  }
+
+  #forgetGone(position, current) {
+    const { server, workload, rollout, status, setup } = this.#sim;
+    const isStepping = typeof position === 'number';
+    if (!workload || (!isStepping && !['Aborted', 'Healthy'].includes(status.phase))) return;
+    for (const version of new Set([...this.#allowed.keys(), ...this.free])) {
+      const requested = server.list('ReplicaSet').some((set) => versionOf(set) === version && set.spec.replicas > 0);
+      const ordered = workload.kind !== 'Deployment' && version === current && isStepping;
+      const stopping = (pod) => setup.preStopSeconds && isReady(pod);
+      const present = server.list('Pod').some((pod) => versionOf(pod) === version && (isAlive(pod) || stopping(pod)));
+      if (!requested && !ordered && !present) this.#allowed.delete(version);
+      // An abort takes a promotion back, so a retry is bound by the steps again.
+      const withdrawn = this.failed.has(version) && !requested && !present;
+      if (withdrawn && isActive(rollout)) this.free.delete(version);
+      // Pods that outlast their release because stable is broken are not shut out by the next.
+      if (present && isBroken(this.stable) && position === 1 && this.#allowed.has(version)) this.allow(version, 0, 100);
+    }
+  }
+
+  #allowStep() {
+    const { status, setup, reaction, replicas } = this.#sim;
+    const step = this.shownSteps[positionOf(status) - 1];
+    if (!step) return;
+    for (const size of reaction.isUpset ? reaction.sizes : [replicas]) {
+      this.allow(this.versionIn(status), podsAt(setup, step, size), shareAt(setup, step));
+    }
+  }
+}
+
+/** The most pods that a step allows. */
+export function podsAt({ limits, unbatchable }, step, size) {
+  return limits === 'Recreate' || unbatchable ? 0 : Math.min(scaled(step.replicas, size), size) || 0;
+}
+
+/** The largest share of ordinary requests that a step allows. Without a route they follow pod counts. */
+export function shareAt({ style, routing }, { traffic, matches }) {
+  const routed = routing !== 'none' && (traffic !== undefined || matches || style === 'blueGreen');
+  return routed ? Number.parseInt(traffic ?? '0') : 100;
+}

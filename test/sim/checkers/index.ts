@@ -1,0 +1,33 @@
+// One checker for each promise. Each judges from outside: by pods, endpoints, routes, what the user did, and the status as
+// the manual describes it. Crash-only has none of its own, since it is all of these under crashes.
+import { checkAvailable } from './available.ts';
+import { checkBounded } from './bounded.ts';
+import { checkExplained } from './explained.ts';
+import { checkHeld } from './held.ts';
+import { checkRequests } from './requests.ts';
+import { checkRestored } from './restored.ts';
+import { checkReversible } from './reversible.ts';
+
+export const CHECKERS = [
+  checkHeld,
+  checkBounded,
+  checkAvailable,
+  checkRequests,
+  checkReversible,
+  checkRestored,
+  checkExplained,
+];
+
+/** The only grounds on which a checker lets a breach pass. docs/simulator.md explains each. */
+export const EXEMPTIONS = [
+  'reaction',
+  'late watch of pods',
+  'no ready pod',
+  'slow router',
+  'stable is down',
+  'new DaemonSet pod',
+  'scaled under an open partition',
+  'sole ReplicaSet scaled',
+  'Kubernetes stops its own update',
+  'marks without a Rollout',
+];

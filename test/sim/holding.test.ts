@@ -1,0 +1,353 @@
+// The five rules by which Sluice never fails open, each in the cases that show it best. The checkers run throughout, as in
+// every history. Unless a test says otherwise: a Deployment of 4 behind nginx, in steps of 1 pod at 20% and 2 pods at 50%.
+import { describe, expect, test } from 'vitest';
+import { revisionDigest } from '../../src/workloads/canonical.ts';
+import { requireRestored } from './checkers/restored.ts';
+import { isHeld } from './cluster/admission.ts';
+import { isServing, versionOf } from './cluster/objects.ts';
+import { settle } from './ending.ts';
+import { NEIGHBOURS_KEY } from './faults.ts';
+import { BY_HEADER } from './manifests.ts';
+import { Simulation } from './simulation.ts';
+import { stallOf } from './status.ts';
+
+const steps = [
+  { replicas: 1, traffic: '20%' },
+  { replicas: 2, traffic: '50%' },
+];
+const SHAPES = [
+  { style: 'partition' },
+  { style: 'canary' },
+  { style: 'blueGreen' },
+  { kind: 'StatefulSet' },
+  { kind: 'DaemonSet' },
+  { kind: 'CloneSet' },
+];
+
+function start(setup = {}) {
+  return Simulation.start({ replicas: 4, steps, limits: { maxSurge: 1, maxUnavailable: 0 }, ...setup });
+}
+
+/** Makes each call in turn, and lets the cluster come to rest after it. */
+async function after(sim, ...calls) {
+  for (const [name, ...args] of calls) {
+    await [sim.faults, sim.operator, sim.user].find((actor) => name in actor)[name](...args);
+    await settle(sim);
+  }
+  return sim;
+}
+
+const releasing = async (setup = {}, version = 'v2') => after(await start(setup), ['setImage', version]);
+const APPROVE = ['ask', 'approve'];
+const ABORT = ['ask', 'abort'];
+const RETRY = ['ask', 'retry'];
+const shareOf = (sim, version) => Math.round(sim.shares(sim.routers[0]).get(version) ?? 0);
+
+function expectAtStepOne(sim, version = 'v2', pods = 1) {
+  expect(sim.status.message).toMatch(/^step 1\/2: waiting for approval/);
+  expect([sim.pods()[version], shareOf(sim, version), sim.status.traffic]).toEqual([pods, 20, '20%']);
+}
+
+function expectAborted(sim) {
+  expect([sim.status.phase, sim.pods(), shareOf(sim, 'v1')]).toEqual(['Aborted', { v1: 4 }, 100]);
+}
+
+describe('only a decision lifts the hold', () => {
+  describe.each(SHAPES)('%j', (shape) => {
+    test.for([
+      [0, true],
+      [20, true],
+      [20, false],
+    ])('a restore starts again at step 1 (the Rollout %i s late, history kept: %s)', async (how) => {
+      expectAtStepOne(await after(await releasing(shape), APPROVE, ['restore', ...how]));
+    });
+
+    test('a deleted Rollout is an abort, which stands when it is created again', async () => {
+      const sim = await after(await releasing(shape), ['deleteRollout']);
+      expect([sim.rollout, sim.pods(), shareOf(sim, 'v1')]).toEqual([undefined, { v1: 4 }, 100]);
+      await after(sim, ['crash', 1], ['bind']);
+      expect(sim.pods()).toEqual({ v1: 4 });
+      await after(sim, ['deleteRollout'], ['setImage', 'v3']);
+      requireRestored(sim);
+    });
+
+    test('a workload that is made again around its pods starts again at step 1', async () => {
+      const sim = await after(await releasing(shape), APPROVE, ['recreate', true, 20]);
+      // Only an abort takes a DaemonSet's pods back.
+      expectAtStepOne(sim, 'v2', shape.kind === 'DaemonSet' ? 2 : 1);
+    });
+  });
+
+  test('a Rollout that goes before any controller has seen the change ships nothing', async () => {
+    const sim = await start();
+    sim.faults.crash(10);
+    await sim.user.setImage('v2');
+    await after(sim, ['deleteRollout']);
+    expect([sim.pods(), sim.workload.metadata.annotations['sluice.dev/held-because']]).toEqual([
+      { v1: 4 },
+      expect.stringMatching(/^Rollout web is gone/),
+    ]);
+  });
+
+  test('a hold that is seen before the pods it protects still begins at step 1', async () => {
+    const sim = await start();
+    sim.faults.staleCache('Pod', 30);
+    await sim.user.scale(5);
+    await sim.wait(5000);
+    await sim.user.setImage('v2');
+    await sim.wait(5000);
+    expect(sim.status.message).toMatch(/waiting for Kubernetes to show the pods/);
+    expectAtStepOne(await after(sim, ['touch']));
+  });
+
+  test('a change at 0 replicas waits for its window once there are replicas', async () => {
+    const sim = await after(await start({ windowed: true }), ['scale', 0], ['setImage', 'v2']);
+    await sim.wait(3_600_000);
+    await sim.user.scale(2);
+    await sim.rest();
+    expect([sim.pods(), sim.status.message]).toEqual([{ v1: 2 }, expect.stringContaining('next release window')]);
+  });
+
+  test.for([[[]], [[{ replicas: '1' }]]])('the stored steps %j hold a change, and block', async ([invalid]) => {
+    const sim = await after(await start(), ['storeInvalidSteps', invalid]);
+    await sim.user.setImage('v2');
+    await sim.rest();
+    expect([sim.pods(), stallOf(sim.status)]).toEqual([{ v1: 4 }, 'Blocked']);
+  });
+
+  test('an undo to a revision that only ever ran at step 1 takes the steps', async () => {
+    const sim = await releasing({ kind: 'StatefulSet' });
+    await after(sim, ['setImage', 'v3'], APPROVE, APPROVE, ['undo', 2]);
+    expectAtStepOne(sim);
+  });
+
+  test('an undo that no leader sees for ten minutes still skips the steps, and only once', async () => {
+    const sim = await after(await releasing(), APPROVE, APPROVE);
+    sim.faults.crash(600);
+    await after(sim, ['undo']);
+    expect(sim.pods()).toEqual({ v1: 4 });
+    await after(sim, ['setImage', 'v3'], APPROVE, APPROVE, ['setImage', 'v1']);
+    expectAtStepOne(sim, 'v1');
+  });
+
+  test('a standing approval lapses when its step gets more pods, and not when another step does', async () => {
+    const sim = await after(await releasing(), ['approveAhead', 2]);
+    await after(sim, ['editSteps', [steps[0], { ...steps[1], replicas: 3 }]], APPROVE);
+    expect(sim.status.message).toMatch(/^step 2\/2: waiting for approval/);
+    const other = await after(await releasing(), ['approveAhead', 2]);
+    await after(other, ['editSteps', [{ ...steps[0], replicas: 2 }, steps[1]]], APPROVE);
+    expect(other.pods()).toEqual({ v2: 4 });
+  });
+
+  test.for([
+    [{ limits: 'Recreate', revisionHistoryLimit: 0 }, 'v2', 'Succeeded', { v2: 4 }],
+    [{ limits: 'Recreate', revisionHistoryLimit: 0 }, 'v2-bad', 'Aborted', { v1: 4 }],
+    [{ kind: 'DaemonSet', unbatchable: true }, 'v2-bad', 'Aborted', { v1: 4 }],
+  ])('where steps are gates, as in %j, checks judge %s once it has pods', async ([shape, version, outcome, pods]) => {
+    const sim = await releasing({ ...shape, checked: true }, version);
+    expect(sim.pods()).toEqual({ v1: 4 });
+    await after(sim, APPROVE, APPROVE);
+    expect([sim.status.history[0].outcome, sim.status.checks[0].measuredAt, sim.pods()]).toEqual([
+      outcome,
+      expect.any(String),
+      pods,
+    ]);
+  });
+
+  test.for(['partition', 'canary', 'blueGreen'])(
+    'a paused %s release keeps a preview shut, promoted or not',
+    async (style) => {
+      const sim = await releasing({ style, steps: [{ replicas: 1, matches: BY_HEADER }] });
+      await after(sim, ['setPaused', true], ['ask', 'promote-full']);
+      expect([shareOf(sim, 'v2'), sim.pods().v2]).toEqual([0, 1]);
+      await after(sim, ['setPaused', false]);
+      requireRestored(sim);
+    },
+  );
+});
+
+describe('a version that failed stays out', () => {
+  describe.each(SHAPES)('%j', (shape) => {
+    test.for([
+      [['restore', 20, true]],
+      [['restore', 0, false]],
+      [['recreate', true, 1]],
+      [
+        ['setDisabled', true],
+        ['setDisabled', false],
+      ],
+    ])('through %j', async (calls) => {
+      const sim = await after(await releasing(shape), ABORT, ...calls, ['apply']);
+      expect(sim.pods()).toEqual({ v1: 4 });
+      // A DaemonSet's aborted template is refused, so no release is open that could show it.
+      if (shape.kind !== 'DaemonSet') expectAborted(sim);
+    });
+  });
+
+  test('for more releases than the history keeps, and until retry', async () => {
+    const sim = await after(await releasing({ routing: 'none', steps: [{ replicas: 1 }] }), ABORT);
+    for (let n = 3; n < 15; n++) await after(sim, ['setImage', `v${n}`], ['setImage', 'v1']);
+    await after(sim, ['setImage', 'v2']);
+    expect([sim.status.phase, sim.pods()]).toEqual(['Aborted', { v1: 4 }]);
+    expect((await after(sim, RETRY)).pods()).toEqual({ v1: 3, v2: 1 });
+  });
+
+  test('a DaemonSet takes it again once it is retried by its digest', async () => {
+    const sim = await after(await releasing({ kind: 'DaemonSet' }), ABORT, ABORT);
+    expect(await sim.user.setImage('v2')).toBe(false);
+    expect(await sim.user.retryTemplate('0123456789')).toBe(false);
+    await after(sim, ['retryTemplate', revisionDigest(sim.user.workload)], ['apply']);
+    expectAtStepOne(sim);
+  });
+
+  test('a workload is not created with it', async () => {
+    const sim = await after(await releasing(), ABORT, ['recreate', false]);
+    expect(sim.pods()).toEqual({ v1: 4 });
+  });
+
+  test('a retry brings back a template that Kubernetes has forgotten', async () => {
+    const sim = await start({ revisionHistoryLimit: 0, progressDeadlineSeconds: 120 });
+    await sim.user.setImage('v2-never');
+    await sim.rest();
+    await after(sim, ['ask', 'promote-full']);
+    expect([sim.status.phase, sim.server.list('ReplicaSet').map(versionOf)]).toEqual(['Aborted', ['v1']]);
+    await sim.user.ask('retry');
+    await sim.rest();
+    expect([versionOf(sim.workload), isHeld(sim.workload), sim.pods()['v2-never']]).toEqual(['v2-never', true, 1]);
+  });
+});
+
+describe('stable keeps pods while it is owed requests', () => {
+  test.for([
+    [1, { replicas: 1, traffic: '5%' }, { v1: 1, v2: 1 }],
+    [1, { replicas: '20%' }, { v1: 1, v2: 1 }],
+    [4, { replicas: '100%', traffic: '50%' }, { v1: 2, v2: 4 }],
+    [4, { replicas: '100%', matches: BY_HEADER }, { v1: 4, v2: 4 }],
+    [1, { replicas: 1 }, { v2: 1 }],
+  ])('a Deployment of %i at the step %j has %j', async ([replicas, step, pods]) => {
+    expect((await releasing({ replicas, steps: [step, { replicas: '100%' }] })).pods()).toEqual(pods);
+  });
+
+  test.for([
+    { kind: 'StatefulSet' },
+    { kind: 'DaemonSet' },
+    { kind: 'CloneSet' },
+    { limits: { maxSurge: 0, maxUnavailable: 1 } },
+  ])('with one replica and no room for another, as in %j, the step stops and says why', async (shape) => {
+    const sim = await start({ ...shape, replicas: 1 });
+    await sim.user.setImage('v2');
+    await sim.rest();
+    expect([sim.pods(), stallOf(sim.status)]).toEqual([{ v1: 1 }, 'Blocked']);
+    expect(sim.status.message).toMatch(/leaves 80% of requests to stable .* no extra pod; .*promote-full/);
+    expectAtStepOne(await after(sim, ['scale', 2]));
+  });
+
+  test('a percentage below 100 leaves a StatefulSet a stable pod', async () => {
+    expect((await releasing({ kind: 'StatefulSet', replicas: 2, steps: [{ replicas: '75%' }] })).pods()).toEqual({
+      v1: 1,
+      v2: 1,
+    });
+  });
+
+  test.for(['partition', 'canary', 'blueGreen'])(
+    'in %s style a preview Service always answers, and never goes back',
+    async (style) => {
+      const sim = await start({ style, routing: 'several', steps: [steps[0], { replicas: 2 }] });
+      const shown = [];
+      sim.server.watch('EndpointSlice', (slice) => {
+        if (slice?.metadata.labels['kubernetes.io/service-name'] !== 'api-preview') return;
+        const versions = slice.endpoints.map(({ targetRef }) => versionOf(sim.podByUid.get(targetRef.uid)));
+        const text = [...new Set(versions)].sort((a, b) => a.localeCompare(b)).join('+');
+        if (text !== shown.at(-1)) shown.push(text);
+      });
+      await after(sim, ['setImage', 'v2-slow'], APPROVE, APPROVE);
+      expect(shown.join(' ')).toMatch(/^(v1 )?(v1\+v2-slow )?v2-slow$/);
+    },
+  );
+
+  test('an abort keeps the candidate’s pods while a route that Sluice may not read leads to them', async () => {
+    const sim = await releasing({ style: 'canary', routing: 'gateway' });
+    sim.faults.forbid('HTTPRoute', 100);
+    await sim.wait(5000);
+    await sim.user.ask('abort');
+    await sim.wait(60_000);
+    expect([sim.pods().v2, stallOf(sim.status)]).toEqual([1, 'Blocked']);
+    expect(sim.status.message).toMatch(/may not list HTTPRoute/);
+    await settle(sim);
+    expectAborted(sim);
+  });
+
+  test('a deletion finishes even then, and the way back goes on without the Rollout', async () => {
+    const sim = await releasing({ style: 'canary', routing: 'gateway' });
+    sim.faults.forbid('HTTPRoute', 100);
+    await sim.wait(5000);
+    await sim.user.deleteRollout();
+    await sim.wait(60_000);
+    expect([sim.rollout, sim.pods().v2]).toEqual([undefined, 1]);
+    await settle(sim);
+    expect([sim.pods(), shareOf(sim, 'v1')]).toEqual([{ v1: 4 }, 100]);
+  });
+
+  test.for([[['setImage', 'v3-slow']], [ABORT, RETRY]])(
+    'with stable broken, %j leaves the only serving pods',
+    async (calls) => {
+      const sim = await releasing({ style: 'canary', version: 'v1-crash' });
+      let least = Infinity;
+      sim.server.watch('Pod', () => (least = Math.min(least, sim.server.list('Pod').filter(isServing).length)));
+      await after(sim, ...calls, APPROVE, APPROVE);
+      expect(least).toBe(1);
+      expect(Object.values(sim.pods(isServing))).toEqual([4]);
+    },
+  );
+
+  test('a pin that selects nothing goes at once, whatever the grace period', async () => {
+    const sim = await releasing({ graceSeconds: 30 });
+    await sim.operator.recreate(false, 1);
+    expect(sim.server.get('Service', 'web').spec.selector).toEqual({ app: 'web' });
+  });
+});
+
+describe('the status says what is in force', () => {
+  test('the share that the lifted pin adds to a standing weight', async () => {
+    const sim = await releasing({ replicas: 2, steps: [{ replicas: 1, traffic: '10%' }] });
+    await sim.user.ask('approve');
+    await sim.wait(2000);
+    expect(sim.status.traffic).toBe('55%');
+  });
+
+  test('all requests, and why, when stable is down', async () => {
+    const { status } = await releasing({ style: 'canary', version: 'v1-crash' });
+    expect(status.traffic).toBe('100%');
+    expect(status.message).toMatch('gets 100% of requests, not 20%, because stable has no ready pod');
+  });
+
+  test('none, and why, when the router ignores a weight beside matches', async () => {
+    const { status } = await releasing({ routing: 'gateway', steps: [{ ...steps[0], matches: BY_HEADER }, steps[1]] });
+    expect([status.traffic, status.message]).toEqual(['0%', expect.stringContaining('ignores traffic beside matches')]);
+  });
+
+  test.for([false, true])('a DaemonSet goes on past a dead node, and names it (Kruise’s: %s)', async (advanced) => {
+    const sim = await start({ kind: 'DaemonSet', advanced, steps: [{ replicas: 1 }, { replicas: '100%' }] });
+    const { nodeName } = sim.server.list('Pod').at(-1).spec;
+    sim.faults.deadNode(0, 3600);
+    await sim.user.setImage('v2');
+    await sim.wait(120_000);
+    expect(sim.pods(isServing)).toEqual({ v1: 2, v2: 1 });
+    expect(sim.status.message).toMatch(new RegExp(`waiting for approval.*node ${nodeName} may be down`));
+    await sim.user.ask('approve');
+    await sim.wait(120_000);
+    expect([sim.status.phase, sim.pods(isServing)]).toEqual(['Healthy', { v2: 3 }]);
+  });
+
+  test('a step does not wait for labels that a policy refuses, and says so once', async () => {
+    const sim = await after(await releasing({ podsAreFixed: true }), APPROVE);
+    expect(sim.status.message).toMatch(/^step 2\/2: waiting for approval/);
+    expect(sim.sluice.events.filter(({ reason }) => reason === 'NotLabelled')).toHaveLength(1);
+  });
+
+  test('another controller’s annotation stays on the canary Ingress, and the step ends', async () => {
+    const sim = await after(await start(), ['meddler'], ['setImage', 'v2']);
+    expectAtStepOne(sim);
+    expect(sim.server.get('Ingress', 'web-canary').metadata.annotations).toHaveProperty([NEIGHBOURS_KEY]);
+  });
+});

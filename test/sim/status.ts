@@ -1,0 +1,17 @@
+// The Rollout as the manual describes it. Users and checkers know it only through these.
+
+export const stagesOf = ({ spec }) => spec.strategy.canary ?? spec.strategy.blueGreen;
+export const isActive = (rollout) => Boolean(rollout) && !rollout.spec.disabled && !rollout.metadata.deletionTimestamp;
+export const waitsForApproval = (rollout) => rollout?.status?.message?.includes('waiting for approval') ?? false;
+export const isAborted = (status) => status?.phase === 'Aborted' || Boolean(status?.message?.startsWith('aborting '));
+export const stallOf = (status) => status?.conditions?.find(({ type }) => type === 'Stalled')?.reason;
+export const candidateOf = ({ images }) => images[0].slice('app:'.length);
+
+/** Where a status says that its release is: `starting`, the number of a step, `promoted`, `back`, or at `rest`. */
+export function positionOf(status) {
+  const { phase, currentStepState: state = '', currentStepIndex: step, message = '' } = status ?? {};
+  if (state === 'Cancelling' || state === 'Aborted') return 'back';
+  if (state === 'BeforeStepUpgrade') return 'starting';
+  if (state.startsWith('Step')) return step;
+  return phase === 'Progressing' && message.startsWith('promoting') ? 'promoted' : 'rest';
+}
