@@ -5,6 +5,7 @@ const FENCED = /^```(\w*)\n([^]*?)^```$/gm;
 
 export const pages = [
   'README.md',
+  'CHANGELOG.md',
   ...readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
 ];
 
