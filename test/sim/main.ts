@@ -9,6 +9,7 @@ const { values } = parseArgs({
     from: { type: 'string', default: '1' },
     seed: { type: 'string' },
     shrink: { type: 'boolean' },
+    digests: { type: 'boolean' },
   },
 });
 
@@ -47,6 +48,7 @@ async function playMany(from, runs) {
     await play(history).then(
       (sim) => {
         passes += sim.sluice.passes;
+        if (values.digests) console.log(`digest ${seed} ${sim.fingerprint.digest('hex').slice(0, 16)}`);
         for (const name of sim.excused) excused.set(name, excused.get(name) + 1);
       },
       ({ message }) => (

@@ -1,4 +1,5 @@
 // One cluster with Sluice in it, on a virtual clock.
+import { createHash } from 'node:crypto';
 import { Consent } from './checkers/consent.ts';
 import { CHECKERS, EXEMPTIONS } from './checkers/index.ts';
 import { Reaction } from './checkers/reaction.ts';
@@ -14,7 +15,7 @@ import { Faults } from './faults.ts';
 import { graceSecondsOf, referenceOf, ROUTINGS } from './manifests.ts';
 import { Operator } from './operator.ts';
 import { Sluice } from './sluice.ts';
-import { describeRouter, describeWrite, stamp } from './trace.ts';
+import { describeRouter, describeWrite, stamp, visibleEffect } from './trace.ts';
 import { User } from './user.ts';
 
 /** Longer than any pause, grace period or fault of a history, and shorter than a progress deadline. */
@@ -42,6 +43,8 @@ export class Simulation {
   podByUid = new Map();
   /** By a ReplicaSet's UID: who last changed its size. */
   sizedBy = new Map();
+  /** Of every write so far, with its time and author. Two planners that behave alike give the same one. */
+  fingerprint = createHash('sha256');
   #routerJudges = [];
   #restJudges = [];
   #print;
@@ -95,6 +98,7 @@ export class Simulation {
   }
 
   #keepRecords() {
+    this.server.watch('*', (...change) => this.fingerprint.update(`${this.clock.nowMs} ${visibleEffect(...change)}\n`));
     this.server.watch('Pod', (pod) => {
       if (pod) this.podByUid.set(pod.metadata.uid, pod);
     });

@@ -9,9 +9,10 @@ export const candidateOf = ({ images }) => images[0].slice('app:'.length);
 
 /** Where a status says that its release is: `starting`, the number of a step, `promoted`, `back`, or at `rest`. */
 export function positionOf(status) {
-  const { phase, currentStepState: state = '', currentStepIndex: step, message = '' } = status ?? {};
+  const { phase, currentStepState: state = '', currentStepIndex: step, release } = status ?? {};
   if (state === 'Cancelling' || state === 'Aborted') return 'back';
   if (state === 'BeforeStepUpgrade') return 'starting';
   if (state.startsWith('Step')) return step;
-  return phase === 'Progressing' && message.startsWith('promoting') ? 'promoted' : 'rest';
+  // A release that is left to Kubernetes has the same phase and state, and gives a reason.
+  return phase === 'Progressing' && state === 'Completed' && !release.reason ? 'promoted' : 'rest';
 }

@@ -1,4 +1,6 @@
 // A history as text: one line for each write that tells something, and for each change in what a router does.
+import { digest } from '../../src/api/json.ts';
+import { SLUICE } from './cluster/admission.ts';
 import { START_MS } from './cluster/clock.ts';
 import { controllerOf, equal, HASH_LABELS, isAlive, isReady, versionOf } from './cluster/objects.ts';
 
@@ -75,4 +77,13 @@ export function describeRouter(router, server) {
   const repeated = text === router.described;
   router.described = text;
   return repeated ? undefined : text;
+}
+
+/** What a write shows to someone outside: of a Rollout its documented status, and of Sluice's other writes the spec. */
+export function visibleEffect(after, before, actor) {
+  const { kind, metadata } = after ?? before;
+  const { phase, message, traffic, currentStepState, history } = after?.status ?? {};
+  const isSluice = actor === SLUICE && kind !== 'Pod';
+  const content = kind === 'Rollout' ? [phase, message, traffic, currentStepState, history?.[0]?.outcome] : after?.spec;
+  return `${actor} ${kind} ${metadata.name} ${isSluice ? digest(content) : ''}`;
 }
