@@ -153,8 +153,9 @@ export class Reconciler {
     this.#world.tell?.(key, rollout, planned.news);
     const results = await Promise.allSettled(planned.writes.map((writes) => this.#writer.inOrder(writes)));
     errors.push(...results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : [])));
+    // A refusal can last for ever, and a deletion must not wait for that.
+    if (!planned.finalizer && errors.every(isRefusal)) await this.#writer.setFinalizer(rollout, false);
     if (errors.length > 0) throw errors.find((error) => !isStale(error)) ?? errors[0];
-    if (!planned.finalizer) await this.#writer.setFinalizer(rollout, false);
     return labelled && results.every((result) => result.status === 'fulfilled' && result.value);
   }
 

@@ -28,6 +28,8 @@ interface InstallationNames {
   service: string;
   certificateSecret: string;
   mutatingConfiguration: string;
+  /** Its name in format 1. An upgrade that does not prune leaves that one, and every write would be admitted twice. */
+  formerMutatingConfiguration: string;
   validatingConfiguration: string;
   /** Of the admission policy and of its binding. */
   holdPolicy: string;
@@ -42,6 +44,7 @@ export function installationNames(namespace: string): InstallationNames {
     certificateSecret: 'sluice-webhook-certs',
     // The API server calls mutating webhooks in the order of these names, and Sluice must see what the others did.
     mutatingConfiguration: `zzz-sluice-${namespace}`,
+    formerMutatingConfiguration: `sluice-${namespace}`,
     validatingConfiguration: `sluice-${namespace}`,
     holdPolicy: namespace + HOLD_POLICY,
     crd: CRD_NAME,

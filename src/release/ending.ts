@@ -7,7 +7,7 @@ import { podProblem } from '../workloads/pods.ts';
 import { isObserved, type Fleet, type Workload } from '../workloads/workload.ts';
 import { close, wasUnpaused } from './lifecycle.ts';
 import { move } from './move.ts';
-import { forgetting } from './recording.ts';
+import { forgetting, recordOutlivesRelease } from './recording.ts';
 import { isEmpty, isGone, sideOf, type Bound, type Situation, type Wait } from './situation.ts';
 import { isWired, letGo, perform, proceed, waitFor, type Turn } from './turn.ts';
 
@@ -60,7 +60,8 @@ export function finish(situation: Situation, outcome: Outcome, last?: Wait): Tur
 export function cleanUpWrites(bound: Bound, fleet: Fleet, routing: RoutingState | undefined): Write[] | undefined {
   const { workload, record } = bound;
   // With no Rollout, only the record tells which selectors are still to be put back.
-  if (record && !(routing && hasWidenedService({ ...bound, state: routing }))) return forgetting(workload);
+  const isNeeded = recordOutlivesRelease(bound) || (routing && hasWidenedService({ ...bound, state: routing }));
+  if (record && !isNeeded) return forgetting(workload);
   const writes = fleet.tidy(true);
   // Until Kubernetes has seen the marks go, it may copy them to a ReplicaSet again.
   return writes.length > 0 || !isObserved(workload) ? writes : undefined;

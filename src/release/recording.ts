@@ -5,7 +5,13 @@ import { BYPASS, HELD_BECAUSE, RECORD } from '../api/keys.ts';
 import { isDeleted } from '../api/rollout.ts';
 import { isProven, type Verdicts } from '../api/verdicts.ts';
 import { labelled } from '../workloads/hold.ts';
-import { recordable, recordedRouting, serializeRecord, type ReleaseRecord } from '../workloads/record.ts';
+import {
+  recordable,
+  recordedRouting,
+  serializeRecord,
+  withdrawnRevision,
+  type ReleaseRecord,
+} from '../workloads/record.ts';
 import type { Workload } from '../workloads/workload.ts';
 import { isGhost, type Bound, type Situation } from './situation.ts';
 import type { Turn } from './turn.ts';
@@ -52,18 +58,23 @@ export function forgetting(workload: Workload): Write[] {
   return update(workload, withMetadata(labelled(workload), { annotations: absent([RECORD, HELD_BECAUSE]) }));
 }
 
+/** With no Rollout, the record is all that keeps out a template that a sync is going to write again. */
+export function recordOutlivesRelease({ rollout, workload }: Bound): boolean {
+  return isDeleted(rollout) && !rollout.spec.disabled && withdrawnRevision(workload) !== undefined;
+}
+
 function marksOf(result: Run): Record<string, string | undefined> {
   const { situation, turn } = result;
   const staysHeld = isDeleted(situation.rollout) && situation.hold && !turn.release.committed;
   const isWaiting = ['Starting', 'Aborting', 'Aborted'].includes(turn.release.stage);
   return {
-    [RECORD]: serializeRecord(recordOf(result)),
+    [RECORD]: serializeRecord(situation.workload, recordOf(result)),
     [HELD_BECAUSE]: staysHeld && isWaiting ? whyHeld(situation) : undefined,
   };
 }
 
 /** With no Rollout there is no status, so the workload itself must say it. */
-function whyHeld({ rollout }: Bound): string {
+export function whyHeld({ rollout }: Bound): string {
   return (
     `Rollout ${rollout.metadata.name} is gone, so the last change to the pod template is kept from the pods. ` +
     `Create the Rollout, write another template, or ship this one with the annotation ${BYPASS}=true`

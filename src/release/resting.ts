@@ -1,6 +1,6 @@
 /** The plan for a Rollout that has no release to run. */
-import { update, type Write } from '../api/cluster.ts';
-import { BYPASS } from '../api/keys.ts';
+import { update, withMetadata, type Write } from '../api/cluster.ts';
+import { BYPASS, HELD_BECAUSE } from '../api/keys.ts';
 import { describeProblem } from '../api/problems.ts';
 import { isActive, openRelease, stepsOf } from '../api/rollout.ts';
 import { HISTORY_LENGTH, type Release, type RoutingState } from '../api/status.ts';
@@ -16,6 +16,7 @@ import { removeJobs } from './checks.ts';
 import type { Draft } from './draft.ts';
 import { cleanUpWrites, rollingProgress } from './ending.ts';
 import { abandon, releaseId, withSummary } from './lifecycle.ts';
+import { recordOutlivesRelease, whyHeld } from './recording.ts';
 import { unwire } from './recovery.ts';
 import { describeRest, stepStatus, summarise } from './report.ts';
 import { earliest, observeFleet, podLabelsOf, sideOf, timeOf, type Bound, type Snapshot } from './situation.ts';
@@ -102,7 +103,9 @@ function restingVerdicts(
 function restingWrites(bound: Bound, fleet: Fleet, scene: Scene | undefined, binds: boolean): Write[][] {
   const { workload, hold, record } = bound;
   // A workload that still has marks needs the webhook, to keep them and to get its own strategy back.
-  const labelling = update(workload, binds || hold || record ? labelled(workload) : unlabelled(workload));
+  const bindable = binds || hold || record ? labelled(workload) : unlabelled(workload);
+  const explained = withMetadata(bindable, { annotations: { [HELD_BECAUSE]: whyHeld(bound) } });
+  const labelling = update(workload, recordOutlivesRelease(bound) ? explained : bindable);
   // A restore or a removal by force can leave pins and generated objects with no release to explain them.
   const unwiring = scene ? [...wire(scene).writes, ...previewWrites(scene, undefined)].map((write) => [write]) : [];
   // The record says what to unwire, and once a Rollout has gone only the marks bring another pass. So they go last.

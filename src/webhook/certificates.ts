@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { refOf } from '../api/cluster.ts';
 import { Cache } from '../kube/cache.ts';
 import type { Client } from '../kube/client.ts';
 import { isStatus, messageOf } from '../kube/errors.ts';
@@ -31,6 +32,8 @@ export interface CertificateOptions {
   /** The Secret is someone else's, and is only read. */
   external: boolean;
   mutatingConfiguration: string;
+  /** Deleted before this replica serves, if `mutatingConfiguration` exists. */
+  formerMutatingConfiguration: string;
   validatingConfiguration: string;
   crd: string;
   lifetimeSeconds: number;
@@ -96,6 +99,10 @@ export class Certificates {
     const found = await Promise.all(this.#callerRefs.map((ref) => this.#client.get<Caller>(ref)));
     const callers = found.filter((caller) => caller !== undefined);
     const secret = await this.#client.get<Secret>(this.#secretRef);
+    const [mutating] = found;
+    // Only at the start, or this would take away the configuration that a `helm rollback` has just put back.
+    if (mutating && !this.#served)
+      await this.#client.remove({ ...refOf(mutating), name: this.#options.formerMutatingConfiguration });
 
     const nowMs = Date.now();
     const data = secret?.data ?? {};

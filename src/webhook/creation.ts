@@ -6,11 +6,11 @@ import { isActive, type Rollout } from '../api/rollout.ts';
 import { verdictsOf } from '../api/verdicts.ts';
 import type { KindRef, KubeObject, StringMap } from '../kube/objects.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
-import { closed, enforce, labelled, MARKS, newHold, readHold } from '../workloads/hold.ts';
+import { closed, enforce, labelled, MARKS, newHold, readHold, unlabelled } from '../workloads/hold.ts';
 import { withFields, withoutHold, type Hold } from '../workloads/hold.ts';
 import { readRecord, recordable, recordedRouting, serializeRecord, type ReleaseRecord } from '../workloads/record.ts';
 import { likeliestStable } from '../workloads/stable.ts';
-import type { Revision, Workload, WorkloadKind } from '../workloads/workload.ts';
+import type { Requirement, Revision, Workload, WorkloadKind } from '../workloads/workload.ts';
 import type { Verdict } from './review.ts';
 import { abortedRefusal, routingOf } from './workloads.ts';
 
@@ -23,7 +23,15 @@ export interface WorkloadCreation {
 }
 
 export async function admitCreation(creation: WorkloadCreation): Promise<Verdict> {
-  const { kind, rollout } = creation;
+  const { kind, rollout, workload } = creation;
+  const isCopy = (readRecord(workload)?.workload ?? workload.metadata.name) !== workload.metadata.name;
+  if (isCopy) {
+    // Its marks name the routes of the original, which Sluice would then steer for two workloads.
+    const unheld = withoutHold(workload, readHold(workload, kind));
+    const object = withMetadata(unlabelled(unheld), { annotations: absent(MARKS) });
+    const verdict = await admitCreation({ ...creation, workload: object });
+    return verdict.allowed ? { object, ...verdict } : verdict;
+  }
   // As Kubernetes will first see it, with a status that says nothing.
   const unseen = {
     ...creation.workload,
@@ -72,7 +80,8 @@ function held({ workload }: WorkloadCreation, hold: Hold, record: ReleaseRecord)
   const { template } = record.stable;
   const isOther = template && revisionDigest(workload, template) !== revisionDigest(workload);
   const withdrawn = workload.kind !== 'Deployment' && isOther ? recordable(workload.spec.template) : undefined;
-  const annotations = { ...absent(MARKS), [RECORD]: serializeRecord({ ...record, ...(withdrawn && { withdrawn }) }) };
+  const stored = serializeRecord(workload, { ...record, ...(withdrawn && { withdrawn }) });
+  const annotations = { ...absent(MARKS), [RECORD]: stored };
   const marked = withMetadata(labelled(workload), { annotations });
   return { allowed: true, object: enforce(marked, { ...hold, template: withdrawn && template }) };
 }
@@ -83,7 +92,10 @@ async function adoptedStable(creation: WorkloadCreation, rollout: Rollout): Prom
   const workload = { ...creation.workload, metadata: { ...creation.workload.metadata, uid: 'adopter' } };
   const kinds = [workload.kind === 'Deployment' ? REPLICA_SET : CONTROLLER_REVISION, POD];
   const lists = await Promise.all(kinds.map((each) => creation.list(each, workload.spec.selector?.matchLabels ?? {})));
-  const objects = lists.flat().filter(({ metadata }) => !metadata.deletionTimestamp);
+  const expressions = workload.spec.selector?.matchExpressions ?? [];
+  const objects = lists
+    .flat()
+    .filter(({ metadata }) => !metadata.deletionTimestamp && expressions.every((each) => meets(metadata.labels, each)));
   const ownersOf = (object: KubeObject): string[] =>
     object.metadata.ownerReferences?.some(({ controller }) => controller) ? parentsOf(object) : [workload.metadata.uid];
   const cluster: Cluster = {
@@ -98,4 +110,10 @@ async function adoptedStable(creation: WorkloadCreation, rollout: Rollout): Prom
     Boolean(template) && revisionDigest(workload, template) === lastStable;
   const known = revisions.filter(isLastStable);
   return likeliestStable(known, known[0]) ?? likeliestStable(revisions, undefined);
+}
+
+function meets(labels: StringMap | undefined, { key, operator, values = [] }: Requirement): boolean {
+  const value = labels?.[key];
+  const isListed = value !== undefined && values.includes(value);
+  return { In: isListed, NotIn: !isListed, Exists: value !== undefined, DoesNotExist: value === undefined }[operator];
 }

@@ -1,6 +1,6 @@
 /** Admission of a workload: holds a change of its template, and keeps the hold whatever the user writes. */
 import { withMetadata } from '../api/cluster.ts';
-import { absent, same, valueAt, withValue } from '../api/json.ts';
+import { absent, same, valueAt, withEntries, withValue } from '../api/json.ts';
 import { BYPASS, HELD_BECAUSE, HOLD, RECORD, ROLLOUT_ID } from '../api/keys.ts';
 import { requestsOf, verbKey } from '../api/requests.ts';
 import { isActive, isDeleted, openRelease, percentOf, strategyOf, type Rollout } from '../api/rollout.ts';
@@ -10,10 +10,13 @@ import { revisionDigest } from '../workloads/canonical.ts';
 import { closed, enforce, labelled, lifted, MARKS, newHold, readHold } from '../workloads/hold.ts';
 import { unlabelled, withoutHold, type Hold } from '../workloads/hold.ts';
 import { narrowedBy } from '../workloads/placement.ts';
-import { readRecord, recordable, serializeRecord, type ReleaseRecord } from '../workloads/record.ts';
+import { readRecord, recordable, serializeRecord, withdrawnRevision, type ReleaseRecord } from '../workloads/record.ts';
 import { bareTemplate, isObserved, templateDigest } from '../workloads/workload.ts';
 import type { Fields, UpdateStrategy, Workload, WorkloadKind } from '../workloads/workload.ts';
 import type { Verdict } from './review.ts';
+
+/** What `kubectl rollout restart` writes into a template. */
+const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 export interface WorkloadUpdate {
   kind: WorkloadKind;
@@ -33,8 +36,11 @@ export function admitUserWrite(sent: WorkloadUpdate): Verdict {
   const { kind, before, rollout } = sent;
   // Marks come from the stored object alone, so that no manifest can drop or forge one.
   const { [RECORD]: record, [HELD_BECAUSE]: note } = before.metadata.annotations ?? {};
-  const after = withMetadata(sent.after, { annotations: { ...absent(MARKS), [RECORD]: record, [HELD_BECAUSE]: note } });
+  const marks = { ...absent(MARKS), [RECORD]: record, [HELD_BECAUSE]: note };
+  const after = withMetadata(withoutForeignHold(sent), { annotations: marks });
   const update = { ...sent, after };
+  const refusal = changesTemplate(before, after) ? undecidedRefusal(update) : undefined;
+  if (refusal) return refusal;
   const hold = readHold(before, kind);
   if (hold) return admitHeld(update, hold);
   // Without the label, the chart's policy lets a template pass that is not held.
@@ -53,6 +59,40 @@ export function admitUserWrite(sent: WorkloadUpdate): Verdict {
   }
   const bound = recorded(update);
   return unholdable(update) ?? { allowed: true, object: enforce(bound, newHold(bound, kind, rollout.metadata.name)) };
+}
+
+/** A manifest that was exported at another moment of a release has that moment's hold, whose fields are not the user's. */
+function withoutForeignHold({ kind, before, after }: WorkloadUpdate): Workload {
+  const text = after.metadata.annotations?.[HOLD];
+  const hold = text && text !== before.metadata.annotations?.[HOLD] ? readHold(after, kind) : undefined;
+  const isInForce = hold && Object.entries(hold.set).every(([path, value]) => same(valueAt(after.spec, path), value));
+  return isInForce ? withoutHold(after, hold) : after;
+}
+
+/** Some writes change the template although nobody has decided on a version: a sync of the old manifest, and a restart. */
+function undecidedRefusal({ before, after, rollout }: WorkloadUpdate): Verdict | undefined {
+  const isUnattended = !rollout || isDeleted(rollout);
+  if (isUnattended && withdrawnRevision(before) === revisionDigest(after)) {
+    const message =
+      'Sluice has taken this pod template off the workload, and there is no Rollout to release it. ' +
+      `Create the Rollout, write another template, or ship this one with the annotation ${BYPASS}=true`;
+    return { allowed: false, message };
+  }
+  const isHeldBack = before.metadata.annotations?.[HOLD] !== undefined && !rollout?.spec.disabled;
+  const isStopped = isUnattended || readRecord(before)?.aborted === revisionDigest(before);
+  if (!isHeldBack || !isStopped || !isMereRestart(before, after)) return undefined;
+  const message =
+    'this restart would release a pod template that is being kept from the pods. ' +
+    'Write the stable template back first, or delete the pods that you want replaced';
+  return { allowed: false, message };
+}
+
+function isMereRestart(before: Workload, after: Workload): boolean {
+  const unstamped = ({ spec: { template } }: Workload): string => {
+    const annotations = withEntries(template.metadata?.annotations, { [RESTARTED_AT]: undefined });
+    return templateDigest({ ...template, metadata: { ...template.metadata, annotations } });
+  };
+  return unstamped(before) === unstamped(after);
 }
 
 /** Created without pods and not changed since. A workload that has been scaled to 0 has a stable revision. */
@@ -74,7 +114,7 @@ function recorded({ before, after, rollout }: WorkloadUpdate): Workload {
   const needsNoRollout = !rollout || isDeleted(rollout) || isProven(verdictsOf(rollout), revisionDigest(after));
   // Under a disabled Rollout, this is how the controller tells the user's new template from another webhook's.
   const aborted = rollout?.spec.disabled && stored?.aborted !== revisionDigest(after) ? undefined : known.aborted;
-  const record = serializeRecord({
+  const record = serializeRecord(after, {
     ...known,
     withdrawn: undefined,
     aborted,

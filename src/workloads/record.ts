@@ -10,6 +10,7 @@ import type { Rollout } from '../api/rollout.ts';
 import { routingSchema } from '../api/spec.ts';
 import type { RoutingState } from '../api/status.ts';
 import type { StringMap } from '../kube/objects.ts';
+import { revisionDigest } from './canonical.ts';
 import type { PodTemplate, Workload } from './workload.ts';
 
 /** Kubernetes allows 256 KiB for all annotations, and kubectl keeps a copy of the manifest there too. */
@@ -19,6 +20,8 @@ const template = z.custom<PodTemplate>(isObject);
 
 const recordSchema = z.object({
   version: z.literal(2),
+  /** The workload's name, by which a copy of it is told from a restore. */
+  workload: z.string().optional(),
   /** Without a label, the template is only the one that was there before the change. */
   stable: z.object({ label: z.string().optional(), template: template.optional() }),
   /** The candidate's template, while Sluice has put the stable one in its place. */
@@ -46,8 +49,16 @@ export function readRecord({ metadata }: Workload): ReleaseRecord | undefined {
 }
 
 /** Parsing puts the keys in one order, so that an unchanged record is an unchanged string. */
-export function serializeRecord(record: ReleaseRecord): string {
-  return JSON.stringify(recordSchema.parse(record));
+export function serializeRecord({ metadata }: Workload, record: ReleaseRecord): string {
+  return JSON.stringify(recordSchema.parse({ ...record, workload: metadata.name }));
+}
+
+/** The digest of the template that Sluice has replaced with the stable one. The user's manifest still has it. */
+export function withdrawnRevision(workload: Workload): string | undefined {
+  const { withdrawn, stable } = readRecord(workload) ?? {};
+  if (!withdrawn || !stable?.template) return undefined;
+  const isStillReplaced = revisionDigest(workload, stable.template) === revisionDigest(workload);
+  return isStillReplaced ? revisionDigest(workload, withdrawn) : undefined;
 }
 
 export function recordedRouting(

@@ -22,10 +22,16 @@ export interface UpdateStrategy extends Limits {
   rollingUpdate?: Limits & { unorderedUpdate?: object };
 }
 
+export interface Requirement {
+  key: string;
+  operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist';
+  values?: string[];
+}
+
 export interface Workload extends KubeObject {
   spec: {
     template: PodTemplate;
-    selector?: { matchLabels?: StringMap; matchExpressions?: { key: string }[] };
+    selector?: { matchLabels?: StringMap; matchExpressions?: Requirement[] };
     replicas?: number;
     minReadySeconds?: number;
     progressDeadlineSeconds?: number;

@@ -61,8 +61,8 @@ async function finishForwards(sim) {
   await settle(sim);
   // With another webhook at work, only a write of the user's own shows what it makes of their manifest.
   const running = versionOf(sim.workload);
-  const isLost =
-    isAborted(sim.status) || (isHeld(sim.workload) && !sim.rollout) || stallOf(sim.status) === 'NoEvidence';
+  const isKeptOut = isHeld(sim.workload) || sim.workload.metadata.annotations?.['sluice.dev/held-because'];
+  const isLost = isAborted(sim.status) || (isKeptOut && !sim.rollout) || stallOf(sim.status) === 'NoEvidence';
   if (isBroken(running) || isLost || running !== sim.gate.storedVersion(user.setup.version)) await user.newImage();
   // An aborted template whose Rollout was disabled is held by fields that are now the user's.
   if (user.left) await user.replace();

@@ -65,11 +65,25 @@ describe('only a decision lifts the hold', () => {
     test('a deleted Rollout is an abort, which stands when it is created again', async () => {
       const sim = await after(await releasing(shape), ['deleteRollout']);
       expect([sim.rollout, sim.pods(), shareOf(sim, 'v1')]).toEqual([undefined, { v1: 4 }, 100]);
-      await after(sim, ['crash', 1], ['bind']);
+      await after(sim, ['crash', 1], ['apply']);
+      expect(sim.pods()).toEqual({ v1: 4 });
+      expect(sim.workload.metadata.annotations['sluice.dev/held-because']).toMatch(/^Rollout web is gone/);
+      await after(sim, ['bind'], ['apply']);
       expect(sim.pods()).toEqual({ v1: 4 });
       await after(sim, ['deleteRollout'], ['setImage', 'v3']);
       requireRestored(sim);
     });
+
+    test.for([[[]], [[ABORT]]])(
+      'after %j, a sync that comes before a restored Rollout ships nothing',
+      async ([calls]) => {
+        const sim = await after(await releasing(shape), ...calls);
+        sim.clock.after(15_000, () => sim.user.apply());
+        await after(sim, ['restore', 30, true]);
+        if (calls.length === 0) expectAtStepOne(sim);
+        else expect(sim.pods()).toEqual({ v1: 4 });
+      },
+    );
 
     test('a workload that is made again around its pods starts again at step 1', async () => {
       const sim = await after(await releasing(shape), APPROVE, ['recreate', true, 20]);
@@ -87,6 +101,17 @@ describe('only a decision lifts the hold', () => {
       { v1: 4 },
       expect.stringMatching(/^Rollout web is gone/),
     ]);
+  });
+
+  test('a deletion finishes although a policy refuses the way back', async () => {
+    const sim = await releasing();
+    sim.gate.refusedKind = 'Service';
+    await sim.user.deleteRollout();
+    await sim.until(() => !sim.rollout);
+    expect(sim.rollout).toBeUndefined();
+    sim.gate.refusedKind = undefined;
+    await settle(sim);
+    expect([sim.pods(), sim.server.get('Service', 'web').spec.selector]).toEqual([{ v1: 4 }, { app: 'web' }]);
   });
 
   test('a hold that is seen before the pods it protects still begins at step 1', async () => {

@@ -9,8 +9,8 @@ import { withDefaults } from './cluster/server.ts';
 import { edited, objectsOf, rolloutOf, workloadOf } from './manifests.ts';
 import { waitsForApproval } from './status.ts';
 
-/** Why a write to the workload may be refused: the webhook is down, another changed the template, or it was aborted. */
-const FAIR_REFUSAL = /failed calling webhook|hold\.sluice\.dev|was aborted/;
+/** Why a write to the workload may be refused: the webhook is down, another changed the template, or it is kept out. */
+const FAIR_REFUSAL = /failed calling webhook|hold\.sluice\.dev|was aborted|has taken this pod template off/;
 
 export class User {
   /** Approves each step as soon as it waits. */

@@ -111,6 +111,11 @@ subjects:
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [{{ include "sluice.mutatingName" . }}, {{ include "sluice.clusterName" . }}]
   verbs: [get, list, watch, update]
+# The mutating configuration had this name in format 1.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [{{ include "sluice.clusterName" . }}]
+  verbs: [delete]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [rollouts.rollouts.kruise.io]

@@ -30,7 +30,7 @@ spec:
       expression: >-
         [dyn(object.spec), dyn(oldObject.spec)].map(spec, [
           string(spec.?paused.orValue(false)),
-          string(spec.?updateStrategy.?type.orValue('')),
+          spec.?updateStrategy.?type.orValue('') == 'OnDelete' ? 'OnDelete' : '',
           string(spec.?updateStrategy.?partition.orValue('')),
           string(spec.?updateStrategy.?rollingUpdate.?partition.orValue(''))
         ])

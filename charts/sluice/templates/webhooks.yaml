@@ -5,8 +5,8 @@
 {{- $notBySluice := printf "!(%s)" (include "sluice.bySluice" .) }}
 {{- $byUser := printf "request.operation == 'CREATE' || (%s && %s)" $notBySluice $notByCleanup }}
 {{- $mutating := dict "Values" .Values "Release" .Release }}
-{{- with lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" (include "sluice.clusterName" .) }}
-{{- $_ := set $mutating "inheritedBundle" (first .webhooks).clientConfig.caBundle }}
+{{- with (lookup "admissionregistration.k8s.io/v1" "MutatingWebhookConfiguration" "" (include "sluice.clusterName" .)).webhooks }}
+{{- $_ := set $mutating "inheritedBundle" (first .).clientConfig.caBundle }}
 {{- end }}
 {{- $rolloutEdited := include "sluice.changed" (list "?spec" "metadata.?annotations") -}}
 apiVersion: admissionregistration.k8s.io/v1

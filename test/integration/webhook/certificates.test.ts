@@ -102,6 +102,7 @@ describe('replicas', () => {
       service: 'hook',
       secret: 'tls',
       mutatingConfiguration: 'hooks',
+      formerMutatingConfiguration: 'former',
       validatingConfiguration: 'hooks',
       crd: 'crd',
       external,
@@ -142,6 +143,7 @@ describe('replicas', () => {
     store.put(SECRET, secret(next));
     await until(() => expect(hookBundles(store)).toEqual([next.ca, next.ca]));
     expect(served).toEqual([old, next].map(({ ca }) => ({ ca, trusted: true })));
-    expect(new Set(calls.filter(({ method }) => method !== 'GET').map(({ path }) => path))).toEqual(new Set([HOOKS]));
+    const written = calls.filter(({ method }) => method !== 'GET').map(({ method, path }) => `${method} ${path}`);
+    expect(new Set(written)).toEqual(new Set([`PUT ${HOOKS}`, `DELETE ${HOOKS.replace(/hooks$/, 'former')}`]));
   });
 });

@@ -329,3 +329,26 @@ describe('uninstalling', () => {
     expect(await served()).toEqual(['v1beta1']);
   });
 });
+
+test('a start deletes an unpruned webhook configuration, and a watched namespace can be deleted mid-release', async ({
+  ns,
+}) => {
+  const type = { apiVersion: 'admissionregistration.k8s.io/v1', kind: 'MutatingWebhookConfiguration' };
+  await lab.apply({ ...type, metadata: { name: 'sluice-sluice-system' } });
+  await install({ watchNamespaces: [ns.name] });
+  expect((await lab.list(type.kind)).map(({ metadata }) => metadata.name)).toEqual(['zzz-sluice-sluice-system']);
+
+  await bind(ns, app(), rollout(oneStep));
+  await ns.setVersion('v2');
+  await untilPaused(ns, 1);
+  // Without this, the test would pass whenever Kubernetes happens to delete the Rollout before Sluice's Role.
+  const finalizers = async () => (await ns.get('Rollout', 'web')).metadata.finalizers;
+  await ns.patch('Rollout', 'web', { metadata: { finalizers: [...(await finalizers()), 'example.com/slow'] } });
+  await lab.kubectl(['delete', 'namespace', ns.name, '--wait=false']);
+  await until('the Role to be kept', async () =>
+    JSON.stringify((await lab.get('Namespace', ns.name)).status).includes('Sluice keeps its rights'),
+  );
+  await until('Sluice to let go', finalizers, { equals: ['example.com/slow'] });
+  await ns.patch('Rollout', 'web', { metadata: { finalizers: null } });
+  await until('the namespace to go', async () => !(await lab.find('Namespace', ns.name)));
+});

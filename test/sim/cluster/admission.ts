@@ -25,13 +25,15 @@ export class Gate {
   downUntilMs = 0;
   /** Another mutating webhook, which puts `prefix` before every image tag: `first`, or `last` and so after Sluice's. */
   rival;
+  /** A policy refuses updates to objects of this kind. */
+  refusedKind;
   #server;
   #clock;
-  #setup;
   #handlers;
 
   constructor({ server, clock, setup }, cachedRollouts) {
-    [this.#server, this.#clock, this.#setup] = [server, clock, setup];
+    [this.#server, this.#clock] = [server, clock];
+    this.refusedKind = setup.podsAreFixed && 'Pod';
     this.#handlers = createAdmission({
       cachedRollouts,
       liveRollouts: async () => server.list('Rollout'),
@@ -59,7 +61,7 @@ export class Gate {
   async update(request, actor) {
     const { before, after } = this.#server.propose(request);
     let admitted = after;
-    if (after.kind === 'Pod' && this.#setup.podsAreFixed) throw new ApiError(403, 'Forbidden', 'a policy denied it');
+    if (after.kind === this.refusedKind) throw new ApiError(403, 'Forbidden', 'a policy denied it');
     if (!request.subresource && after.kind === 'Rollout') admitted = await this.#admitRollout(before, after, actor);
     if (!request.subresource && WORKLOADS.includes(after.kind)) {
       admitted = await this.#admitWorkload(before, after, actor);
@@ -142,7 +144,7 @@ function refusalOf(before, after, actor) {
   }
   const gateOf = ({ spec: { paused: isPaused, updateStrategy: { type, partition, rollingUpdate } = {} } }) => [
     isPaused,
-    type,
+    type === 'OnDelete' && type,
     partition ?? rollingUpdate?.partition,
   ];
   const closed = isHeld(after) && gateOf(after).some((value) => [true, 'OnDelete', '100%', 32_767].includes(value));
