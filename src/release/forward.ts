@@ -14,11 +14,11 @@ import { retreat, stableIsStuck, writeTemplate } from './backward.ts';
 import { describeCheck, findings, type Findings } from './checks.ts';
 import { deadlineMs } from './deadline.ts';
 import { finish } from './ending.ts';
-import { lacksRoom, standStill, stepExposure, type Exposure } from './exposure.ts';
+import { emptiesStable, lacksRoom, standStill, stepExposure, type Exposure } from './exposure.ts';
 import { stepNotes } from './in-force.ts';
 import { abort, enter } from './lifecycle.ts';
 import { move } from './move.ts';
-import { awaitsRollout, isEmpty, isFrozen, PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
+import { awaitsRollout, isEmpty, isFrozen, isGone, PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
 import { perform, proceed, waitFor, type Turn } from './turn.ts';
 import { withStandingApproval } from './verbs.ts';
 
@@ -92,6 +92,8 @@ export function step(situation: Situation): Turn {
   const noRoom = lacksRoom(situation, current);
   if (noRoom) return stopped(situation, noRoom);
   const exposure = stepExposure(situation, current);
+  const liftsPin = emptiesStable(situation, exposure) && !isFrozen(situation);
+  if (liftsPin && shutsOutLeftovers(situation)) return replaceLeftovers(situation);
   const halted = !release.pausedAt && findings(situation).failed;
   const moved = perform(situation, move(situation, halted ? noFurther(situation, exposure) : exposure));
   const wait = fleet.replicas === 0 ? AT_ZERO : moved.wait;
@@ -166,11 +168,29 @@ export function promote(situation: Situation): Turn {
   const final: Exposure = { candidates: Math.min(candidate.requested, fleet.capacity), final: true };
   if (isFrozen(situation) && !switches)
     return { ...perform(situation, move(situation, standStill(situation))), wait: PAUSED };
+  if (shutsOutLeftovers(situation)) return replaceLeftovers(situation);
   const turn = switches ? switchOver(situation) : perform(situation, move(situation, final));
   if (turn.wait || turn.release.stage !== 'Promoting') return turn;
   if (isFrozen(situation)) return waitFor(turn, PAUSED);
   const checksLate = fleet.gated && situation.rollout.spec.checks && !release.skipsSteps ? true : undefined;
   return proceed(turn, { release: { ...enter(turn.release, 'Rolling'), committed: true, checksLate } });
+}
+
+/** A DaemonSet keeps the pods of an earlier candidate through the steps, and lifting the pin would give them requests. */
+function shutsOutLeftovers({ kind, release, routing, fleet, stable, others }: Situation): boolean {
+  const isPinned = routing?.pin === release.stableRevision && stable.ready > 0;
+  return Boolean(kind.placesPodsOnNodes) && fleet.capacity > 0 && isPinned && !isGone(others);
+}
+
+function replaceLeftovers(situation: Situation): Turn {
+  const { routing, fleet, stable } = situation;
+  const candidates = Math.max(fleet.capacity - stable.requested, 1);
+  const turn = perform(situation, move(situation, { candidates, route: routing?.route ?? NAMED, leavesOthers: true }));
+  const replacing: Turn = {
+    ...turn,
+    wait: turn.wait ?? { on: 'pods', message: 'replacing the pods of an earlier template' },
+  };
+  return situation.release.skipsSteps ? replacing : judged(situation, replacing, () => replacing);
 }
 
 /** Kubernetes updates the pods. Where the steps were gates, these are the first that a check can judge. */

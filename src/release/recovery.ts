@@ -1,5 +1,5 @@
 /** Releases that Sluice finds rather than starts: Kruise's, a restored one, one without its Rollout or its workload. */
-import { DEPLOYMENT, remove, type Cluster, type Write } from '../api/cluster.ts';
+import { DEPLOYMENT, remove, REPLICA_SET, type Cluster, type Write } from '../api/cluster.ts';
 import { isGeneratedFor } from '../api/generated.ts';
 import { ROLLOUT } from '../api/keys.ts';
 import { routeOf, stepsOf, type Rollout } from '../api/rollout.ts';
@@ -13,6 +13,7 @@ import { besideNames } from '../workloads/beside.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
 import { readHold } from '../workloads/hold.ts';
 import { readRecord } from '../workloads/record.ts';
+import { replicaSetName } from '../workloads/replicasets.ts';
 import { imagesOf, type Workload, type WorkloadKind } from '../workloads/workload.ts';
 import { enter, releaseId, stopIfDue } from './lifecycle.ts';
 import { graceMs } from './move.ts';
@@ -107,7 +108,7 @@ export function unwire(rollout: Rollout, cluster: Cluster, nowMs: number, mayRet
   if (!stored) return { writes: extras };
   const scene = { cluster, rollout, workload, state: stored };
   // Pods that an orphaning delete has left still serve, and lifting the pin would give the candidate's their share.
-  const isPinDead = stored.pin !== undefined && emptyService(scene) !== undefined;
+  const isPinDead = stored.pin !== undefined && emptyService(scene) !== undefined && !(mayReturn && mayFill(scene));
   if (mayReturn && stored.pin && !isPinDead) return keepWired(scene);
   const unpinned = { ...scene, state: { ...stored, pin: undefined, route: undefined } };
   const pins = [
@@ -127,6 +128,19 @@ export function unwire(rollout: Rollout, cluster: Cluster, nowMs: number, mayRet
   return { routing: writes.length > 0 ? routing : undefined, writes };
 }
 
+/** An orphaned ReplicaSet replaces its pods. And while the candidate's pods run on, stable's may only be unready. */
+function mayFill(scene: Scene): boolean {
+  const { cluster, workload, state } = scene;
+  const isDeployment = workload.kind === 'Deployment';
+  const set = isDeployment && cluster.get(REPLICA_SET, replicaSetName(workload.metadata.name, state.pin ?? ''));
+  if (set && !set.metadata.ownerReferences?.length) return true;
+  return !isDeployment && !state.route?.weight && state.canary !== undefined && candidateAnswers(scene);
+}
+
+function candidateAnswers(scene: Scene): boolean {
+  return linksOf(scene).every(({ canaryService }) => readyEndpoints(scene.cluster, canaryService).size > 0);
+}
+
 /** No garbage collector takes these, and once the pin has gone their pods would get every request. */
 function orphanedBesides(cluster: Cluster, workload: KubeObject): Write[] {
   return besideNames(workload).flatMap((name) => {
@@ -138,8 +152,7 @@ function orphanedBesides(cluster: Cluster, workload: KubeObject): Write[] {
 
 /** Everything stays, but for a route to a candidate that no longer answers. */
 function keepWired(scene: Scene): Unwiring {
-  const { cluster, state } = scene;
-  const answers = linksOf(scene).every(({ canaryService }) => readyEndpoints(cluster, canaryService).size > 0);
-  if (state.route && answers) return { routing: state, writes: [] };
+  const { state } = scene;
+  if (state.route && candidateAnswers(scene)) return { routing: state, writes: [] };
   return { routing: { ...state, route: undefined, changing: true }, writes: wireRouters(scene, undefined).writes };
 }

@@ -10,6 +10,25 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'a preview stays shut when its workload is orphaned while stable has no ready pod': {
+    setup: { steps: [{ replicas: 1, traffic: '0%' }, ...fifth] },
+    events: [atRest('evict', 3), atOnce('recreate', true, 20)],
+  },
+  'a DaemonSet’s step of 100% gives an earlier candidate’s pods no request': {
+    setup: {
+      kind: 'DaemonSet',
+      replicas: 3,
+      steps: [
+        { replicas: '20%', traffic: '0%' },
+        { replicas: '100%', traffic: '100%' },
+      ],
+    },
+    events: [atRest('unready', 1, 15), atOnce('newImage')],
+  },
+  'a DaemonSet’s promotion gives an earlier candidate’s pods no request': {
+    setup: { kind: 'DaemonSet', replicas: 4, steps: [{ replicas: 2, traffic: '10%' }] },
+    events: [atRest('newImage'), atOnce('ask', 'promote-full'), [{ writes: 2 }, ['ask', 'promote-full']]],
+  },
   'a third version does not pass a StatefulSet’s open partition': {
     setup: { kind: 'StatefulSet', steps: half },
     events: [atRest('newImage')],
