@@ -136,6 +136,9 @@ export class Consent {
       this.#becomesStable(version);
       for (const each of earlier) this.free.add(each);
     }
+    // One of those that returns under a hold is a candidate like any other.
+    if (changed && !this.#sim.hasHadPods && isHeld(after) && !unbound && version !== this.stable)
+      this.free.delete(version);
     // Another webhook's change to a workload that Sluice has let go is nobody's release.
     if (changed && actor === SLUICE && !isActive(rollout) && this.free.has(versionOf(before))) this.free.add(version);
     // Kubernetes rolls such a change at once, even if a router still has the pin of a release that has just ended.
