@@ -68,6 +68,7 @@ export class Consent {
     this.grants.add(`${this.versionIn(status)}: ${what}`);
     if (verb === 'abort') this.abortWasAsked = true;
     if (verb === 'retry') this.retried = this.#versions.get(status.release.id);
+    if (verb === 'retry' && !isActive(this.#sim.rollout) && this.retried) this.#onLeaving(this.retried);
   }
 
   grantAhead(id, step) {
@@ -156,7 +157,8 @@ export class Consent {
     const { rollout } = this.#sim;
     const isDisabled = rollout?.spec.disabled && !rollout.metadata.deletionTimestamp;
     if (!isDisabled) this.abortWasAsked = true;
-    if (!this.failed.has(version) && (isDisabled || this.onceStable.has(version))) this.free.add(version);
+    const isBarred = this.failed.has(version) && this.retried !== version;
+    if (!isBarred && (isDisabled || this.onceStable.has(version))) this.free.add(version);
   }
 
   /** Whoever takes away both the workload and its Rollout leaves the Service to all the pods that they have orphaned. */
