@@ -41,6 +41,11 @@ export class Consent {
       if (!pod || before || this.#hasRun) return;
       this.#hasRun = true;
       if (this.free.has(versionOf(pod))) this.stable = versionOf(pod);
+      // A template that was free while nothing ran, and is now held against the one that does, is a candidate like any other.
+      const { workload, rollout } = this.#sim;
+      const held = isHeld(workload) && isActive(rollout) && versionOf(workload);
+      const isLetThrough = this.grants.has(`${held}: promote-full`) || this.undone === held;
+      if (held !== this.stable && !isLetThrough) this.free.delete(held);
     });
   }
 
@@ -137,9 +142,6 @@ export class Consent {
       this.#becomesStable(version);
       for (const each of earlier) this.free.add(each);
     }
-    // One of those that returns under a hold is a candidate like any other.
-    if (changed && !this.#sim.hasHadPods && isHeld(after) && !unbound && version !== this.stable)
-      this.free.delete(version);
     // Another webhook's change to a workload that Sluice has let go is nobody's release.
     if (changed && actor === SLUICE && !isActive(rollout) && this.free.has(versionOf(before))) this.free.add(version);
     // Kubernetes rolls such a change at once, even if a router still has the pin of a release that has just ended.
