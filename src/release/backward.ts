@@ -58,17 +58,14 @@ export function leaveInOrder(situation: Situation): Turn {
 function replaceSuperseded(situation: Situation): Turn {
   const { fleet, candidate, others } = situation;
   const moved = move(situation, { candidates: 0, leavesOthers: true });
-  if (!moved.quiet) return perform(situation, moved);
+  const replacing: Wait = { on: 'pods', message: 'replacing the pods of an earlier template' };
+  if (!moved.quiet) return perform(situation, { ...moved, wait: moved.wait ?? replacing });
   const change = fleet.resize({
     candidates: candidate.requested + others.requested,
     keepStable: 'last',
     keepNew: 'none',
   });
-  return perform(situation, {
-    ...moved,
-    change,
-    wait: { on: 'pods', message: 'replacing the pods of an earlier template' },
-  });
+  return perform(situation, { ...moved, change, wait: replacing });
 }
 
 export function revert(situation: Situation): Turn {

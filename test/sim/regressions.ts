@@ -10,6 +10,15 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'a DaemonSet with no Rollout waits for its routers before it replaces an earlier template’s pods': {
+    setup: { kind: 'DaemonSet', routing: 'alb', replicas: 3, selectsVersion: true, steps: fifth },
+    events: [
+      [{ writes: 1 }, ['rivalWebhook', 'last']],
+      atRest('deadNode', 0, 400),
+      [{ ms: 100_000 }, ['deleteRollout']],
+      [{ ms: 30_000 }, ['scale', 4]],
+    ],
+  },
   'a preview stays shut when its workload is orphaned while stable has no ready pod': {
     setup: { steps: [{ replicas: 1, traffic: '0%' }, ...fifth] },
     events: [atRest('evict', 3), atOnce('recreate', true, 20)],
