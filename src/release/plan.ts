@@ -201,10 +201,11 @@ function releasing(bound: Bound, memory: Memory): Draft {
 
 /** A deletion waits for the way back, but never for a person: the marks on the workload are enough to go on with. */
 function needsRollout(result: Run): boolean {
-  const { rollout, hold } = result.situation;
+  const { rollout, hold, fleet } = result.situation;
   const { release, stalled, wait } = result.turn;
   if (isActive(rollout)) return hold !== undefined || release.stage !== 'Aborted';
-  const rests = release.stage === 'Aborted' && !release.committed && wait?.on === 'pause';
+  const hasGenerated = fleet.tidy(true).some(({ verb }) => verb === 'delete');
+  const rests = release.stage === 'Aborted' && !release.committed && wait?.on === 'pause' && !hasGenerated;
   return !(isDeleted(rollout) && (rests || stalled) && isRecorded(result));
 }
 

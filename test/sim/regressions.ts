@@ -10,6 +10,14 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'a deleted Rollout stays until the second Deployment has gone': {
+    setup: { style: 'blueGreen', steps: fifth },
+    first: ['newImage', '-crash'],
+    events: [atRest('deleteRollout')],
+    race: [['recreate', true, 1]],
+    writes: 10,
+    runs: 30,
+  },
   'a DaemonSet with no Rollout waits for its routers before it replaces an earlier template’s pods': {
     setup: { kind: 'DaemonSet', routing: 'alb', replicas: 3, selectsVersion: true, steps: fifth },
     events: [
