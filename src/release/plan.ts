@@ -201,11 +201,11 @@ function releasing(bound: Bound, memory: Memory): Draft {
 
 /** A deletion waits for the way back, but never for a person: the marks on the workload are enough to go on with. */
 function needsRollout(result: Run): boolean {
-  const { rollout, hold, fleet } = result.situation;
+  const { rollout, hold, fleet, candidate, others } = result.situation;
   const { release, stalled, wait } = result.turn;
   if (isActive(rollout)) return hold !== undefined || release.stage !== 'Aborted';
-  const hasGenerated = fleet.tidy(true).some(({ verb }) => verb === 'delete');
-  const rests = release.stage === 'Aborted' && !release.committed && wait?.on === 'pause' && !hasGenerated;
+  const isTidying = isEmpty(candidate, others) && fleet.tidy(true).some(({ verb }) => verb === 'delete');
+  const rests = release.stage === 'Aborted' && !release.committed && wait?.on === 'pause' && !isTidying;
   return !(isDeleted(rollout) && (rests || stalled) && isRecorded(result));
 }
 

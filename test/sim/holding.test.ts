@@ -114,6 +114,11 @@ describe('only a decision lifts the hold', () => {
     expect([sim.pods(), sim.server.get('Service', 'web').spec.selector]).toEqual([{ v1: 4 }, { app: 'web' }]);
   });
 
+  test('a deletion finishes although the candidate must go on serving for a broken stable revision', async () => {
+    const sim = await after(await releasing({ style: 'canary', version: 'v1-crash' }), ['deleteRollout']);
+    expect([sim.rollout, sim.pods(isServing)]).toEqual([undefined, { v2: 1 }]);
+  });
+
   test('a hold that is seen before the pods it protects still begins at step 1', async () => {
     const sim = await start();
     sim.faults.staleCache('Pod', 30);
