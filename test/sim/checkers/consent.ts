@@ -130,7 +130,9 @@ export class Consent {
     const changed = !before || version !== versionOf(before);
     if (changed) this.changedAtMs = this.#sim.clock.nowMs;
     // A first deployment has nothing to be staged against, and neither has a workload that never had a pod.
-    const adopts = ['Pod', 'ReplicaSet', 'ControllerRevision'].some((kind) =>
+    // A revision with no pod need count only where none is meant to run.
+    const countsRevisions = after.spec.replicas === 0 || isHeld(after);
+    const adopts = ['Pod', 'ReplicaSet', ...(countsRevisions ? ['ControllerRevision'] : [])].some((kind) =>
       server.list(kind).some((object) => isAlive(object) && !object.metadata.ownerReferences),
     );
     const isFirst = before ? !this.#sim.hasHadPods && !isHeld(after) : actor === 'user' && !adopts;
