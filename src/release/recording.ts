@@ -91,6 +91,7 @@ function recordOf({ situation, turn: { release, routing }, verdicts }: Run): Rel
     version: 2,
     stable: { label: release.stableRevision, template: recordable(stableTemplate) },
     withdrawn: release.wroteBack ? candidate : undefined,
+    revertedByUser: (reverted && record?.revertedByUser) || undefined,
     aborted: verdicts.failed.includes(release.revision) ? release.revision : undefined,
     needsNoRollout: needsNoRollout || undefined,
     restored: (isGhost(rollout) && record?.restored) || undefined,

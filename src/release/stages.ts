@@ -74,9 +74,10 @@ export function run(bound: Bound, stored: Memory): Run {
 
 /** After a retry or a restore, the stable template may be there only because Sluice put it there. */
 function awaitsTemplate(situation: Situation): boolean {
-  const { release, reverted, rollout } = situation;
+  const { release, record, reverted, rollout } = situation;
   const mayGoOn = isActive(rollout) || awaitsRollout(situation);
-  return release.stage === 'Starting' && release.wroteBack === true && reverted && mayGoOn;
+  const isWrittenBack = release.wroteBack === true && reverted && !record?.revertedByUser;
+  return release.stage === 'Starting' && isWrittenBack && mayGoOn;
 }
 
 /** The verdicts with what a release shows of its two templates. */

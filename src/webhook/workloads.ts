@@ -114,9 +114,11 @@ function recorded({ before, after, rollout }: WorkloadUpdate): Workload {
   const needsNoRollout = !rollout || isDeleted(rollout) || isProven(verdictsOf(rollout), revisionDigest(after));
   // Under a disabled Rollout, this is how the controller tells the user's new template from another webhook's.
   const aborted = rollout?.spec.disabled && stored?.aborted !== revisionDigest(after) ? undefined : known.aborted;
+  const isRevert = known.stable.template && revisionDigest(after, known.stable.template) === revisionDigest(after);
   const record = serializeRecord(after, {
     ...known,
     withdrawn: undefined,
+    revertedByUser: isRevert || undefined,
     aborted,
     needsNoRollout: needsNoRollout || undefined,
   });

@@ -26,6 +26,8 @@ const recordSchema = z.object({
   stable: z.object({ label: z.string().optional(), template: template.optional() }),
   /** The candidate's template, while Sluice has put the stable one in its place. */
   withdrawn: template.optional(),
+  /** The user has written the stable template, so it is not there only because Sluice put it there. */
+  revertedByUser: z.boolean().optional(),
   /** The digest of the candidate, once it is aborted. */
   aborted: z.string().optional(),
   /** The template may go out if there is no Rollout: it was written without one, or was once stable. */

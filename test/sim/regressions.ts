@@ -10,6 +10,13 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'a revert just as a restored release puts its template back is a revert': {
+    setup: { kind: 'StatefulSet', steps: fifth },
+    events: [atRest('restore', 10, false)],
+    race: [['revert']],
+    writes: 5,
+    runs: 15,
+  },
   'a deleted Rollout stays until the second Deployment has gone': {
     setup: { style: 'blueGreen', steps: fifth },
     first: ['newImage', '-crash'],
