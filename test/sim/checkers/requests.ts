@@ -2,7 +2,7 @@
 // it goes.
 import { isHeld } from '../cluster/admission.ts';
 import { isBroken, isReady, isServing, total, versionOf } from '../cluster/objects.ts';
-import { isActive, positionOf } from '../status.ts';
+import { isActive, positionOf, waitsForApproval } from '../status.ts';
 
 export function checkRequests(sim) {
   const { server, setup, consent, reaction, clock } = sim;
@@ -17,8 +17,11 @@ export function checkRequests(sim) {
     for (const { service, needed } of router.backends) if (needed) judgeBackend(router, service);
   });
   sim.onRest(() => {
+    // A restore takes approvals back, so a candidate that was let through may be waiting at a step again.
+    const waiting = waitsForApproval(sim.rollout) && versionOf(sim.workload);
+    const mayServe = (version) => consent.free.has(version) && version !== waiting;
     const usable =
-      !selectsNothingByItself() && server.list('Pod').some((pod) => isServing(pod) && consent.free.has(versionOf(pod)));
+      !selectsNothingByItself() && server.list('Pod').some((pod) => isServing(pod) && mayServe(versionOf(pod)));
     for (const router of usable ? sim.routers : []) {
       const empty = router.backends.find(({ service, needed }) => needed && router.targetsOf(service).length === 0);
       if (empty) sim.fail('No lost request', `at rest, requests go to the empty Service ${empty.service}`);
