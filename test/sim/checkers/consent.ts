@@ -95,7 +95,8 @@ export class Consent {
   /** The checker of approvals sees each change of a Rollout first, and then calls this. */
   follow(after, before, actor) {
     const { workload, rollout } = this.#sim;
-    if (actor === 'user' && workload && !isActive(rollout) && (after ?? before).metadata.name !== 'web-2') {
+    const isOfRival = after !== rollout && (after ?? before).metadata.name === 'web-2';
+    if (actor === 'user' && workload && !isActive(rollout) && !isOfRival) {
       this.#onLeaving(versionOf(workload));
     }
     if (!after && actor !== 'disaster') this.#forgetFailures();
