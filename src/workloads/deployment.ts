@@ -15,7 +15,15 @@ import {
 } from './beside.ts';
 import { MARKS } from './hold.ts';
 import { countAvailable, countReady, podsToKeep } from './pods.ts';
-import { age, createReplicaSet, failureOf, isEmpty, replicaSetsOf, sizeReplicaSet } from './replicasets.ts';
+import {
+  disputedPods,
+  age,
+  createReplicaSet,
+  failureOf,
+  isEmpty,
+  replicaSetsOf,
+  sizeReplicaSet,
+} from './replicasets.ts';
 import { surelyAvailable, withTemplate, type ReplicaSet } from './replicasets.ts';
 import { boundsOf, nextSizes, sum, type Sized } from './sizing.ts';
 import { isObserved, specReplicas, TEMPLATE_HASH, templateDigest } from './workload.ts';
@@ -184,7 +192,8 @@ function plannedSets(sets: Sets, order: Order): Planned[] {
   const planned = (label: string, set: ReplicaSet | undefined, wanted: number, keep: Keep): Planned => {
     const requested = set?.requested ?? 0;
     const floor = podsToKeep(keep, Math.min(requested, replicas));
-    return { set, label, requested, available: set ? surelyAvailable(set) : 0, wanted: Math.max(wanted, floor) };
+    const [available, disputed] = set ? [surelyAvailable(set), disputedPods(set)] : [0, 0];
+    return { set, label, requested, available, disputed, wanted: Math.max(wanted, floor) };
   };
   const candidate = reverted ? undefined : owned.find((set) => set.label === latest);
   const others = owned.filter((set) => set !== stable && set !== candidate);

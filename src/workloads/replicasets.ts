@@ -50,6 +50,10 @@ export function surelyAvailable({ object, pods }: ReplicaSet): number {
   return Math.min(countAvailable(pods), object.status?.availableReplicas ?? 0);
 }
 
+export function disputedPods({ object, pods }: ReplicaSet): number {
+  return Math.abs(countAvailable(pods) - (object.status?.availableReplicas ?? 0));
+}
+
 export function failureOf(sets: ReplicaSet[]): string | undefined {
   for (const { object } of sets) {
     const failure = object.status?.conditions?.find((c) => c.type === 'ReplicaFailure' && c.status === 'True');

@@ -5,6 +5,8 @@ import type { UpdateStrategy } from './workload.ts';
 export interface Sized {
   requested: number;
   available: number;
+  /** How many more may be available, where two watches disagree. They are not counted on, and not taken for idle. */
+  disputed?: number;
   wanted: number;
 }
 
@@ -35,7 +37,7 @@ export function nextSizes(sets: Sized[], { mostPods, leastAvailable }: Bounds): 
   let spare = Math.max(sum(sets.map(serving)) - leastAvailable, 0);
   const shrunk = sets.map((set) => {
     const excess = Math.max(set.requested - set.wanted, 0);
-    const idle = Math.min(excess, set.requested - serving(set));
+    const idle = Math.min(excess, Math.max(set.requested - serving(set) - (set.disputed ?? 0), 0));
     const taken = Math.min(excess - idle, spare);
     spare -= taken;
     return set.requested - idle - taken;

@@ -29,6 +29,11 @@ test.for([
   expect(nextSizes([candidate, stable].map(sized), { mostPods: 11, leastAvailable: 10 })).toEqual(sizes);
 });
 
+test('a pod that one of two watches shows as available is not removed as idle', () => {
+  const sets = [{ ...sized([1, 0, 0]), disputed: 1 }, sized([2, 0, 2])];
+  expect(nextSizes(sets, { mostPods: 3, leastAvailable: 2 })).toEqual([1, 2]);
+});
+
 const upTo = (max) => fc.integer({ min: 0, max });
 const limit = fc.oneof(
   upTo(5),
