@@ -21,19 +21,25 @@ export function nextTrouble(situation: Situation, wait: Wait | undefined): Relea
   if (forward && isFrozen(situation)) return undefined;
   const best = (forward ? candidate : stable).available;
   const troubled = wait?.on === 'pods' || wait?.on === 'router' || wait?.on === 'obstacle';
-  const recoveredAtMs = Date.parse(trouble?.clearedAt ?? '') + Math.min(RECOVERY_MS, deadlineMs(situation) / 2);
   // No pass is due when it expires, so removing it would be a write with no cause.
   if (!troubled && trouble?.clearedAt && failsAtMs(situation, trouble) === undefined) return trouble;
-  if (!trouble || recoveredAtMs <= nowMs) return troubled ? { since: now, best } : undefined;
+  if (!trouble || recoversAtMs(situation, trouble) <= nowMs) return troubled ? { since: now, best } : undefined;
   // Even a full recovery is remembered, or pods that flap together would start the clock anew each time.
   if (best > trouble.best) return { since: now, best, clearedAt: troubled ? undefined : now };
   if (!troubled) return { ...trouble, clearedAt: trouble.clearedAt ?? now };
   if (!trouble.clearedAt) return trouble;
+  // What the pods did before says nothing about an obstacle.
+  if (wait.on === 'obstacle') return { since: now, best };
   const relapsed = wait.on === 'pods' && best < Math.min(trouble.best, fleet.replicas);
   if (relapsed) return { ...trouble, clearedAt: undefined, relapses: (trouble.relapses ?? 0) + 1 };
   // Short waits with grace periods between them are progress, and must not add up to the deadline.
   const sinceMs = Math.max(Date.parse(trouble.since), trouble.relapses ? 0 : nowMs - deadlineMs(situation) / 2);
   return { ...trouble, clearedAt: undefined, since: timeOf(sinceMs) };
+}
+
+/** When pods that are well now count as recovered. NaN while they are not well. */
+export function recoversAtMs(bound: Bound, trouble: Release['trouble']): number {
+  return Date.parse(trouble?.clearedAt ?? '') + Math.min(RECOVERY_MS, deadlineMs(bound) / 2);
 }
 
 /** When the release fails unless it gets further. Pods that keep breaking fail it even in a moment of health. */

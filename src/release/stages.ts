@@ -5,7 +5,7 @@ import type { Release, Stage, Summary } from '../api/status.ts';
 import { forgiven, withFailed, withProven, type Verdicts } from '../api/verdicts.ts';
 import { abortTo, leaveInOrder, revert, stayAborted } from './backward.ts';
 import { batchWrites } from './batches.ts';
-import { deadlineMs, failsAtMs, nextTrouble } from './deadline.ts';
+import { deadlineMs, failsAtMs, nextTrouble, recoversAtMs } from './deadline.ts';
 import { promote, reinstate, roll, start, step } from './forward.ts';
 import { abort, follow, withSummary } from './lifecycle.ts';
 import {
@@ -114,7 +114,13 @@ function timed(situation: Situation, turn: Turn): Turn {
         ? 'Blocked'
         : turn.stalled;
   const message = overdue || unproven ? `no progress for ${seconds} s: ${cause}` : wait.message;
-  const times = [turn.wakeAtMs, limitMs, situation.fleet.changesAtMs, Date.parse(turn.routing?.settlesAt ?? '')];
+  const deadlineChangesAtMs = overdue ? recoversAtMs(situation, trouble) : limitMs;
+  const times = [
+    turn.wakeAtMs,
+    deadlineChangesAtMs,
+    situation.fleet.changesAtMs,
+    Date.parse(turn.routing?.settlesAt ?? ''),
+  ];
   const pods = [situation.stable, candidate].flatMap((side) => side.pods.map((pod) => pod.availableAtMs));
   const coming = [...times, ...pods, wait.untilMs].filter((time) => time !== undefined && time > nowMs);
   const wakeAtMs = wait.on === 'timer' && (wait.untilMs ?? Infinity) <= nowMs ? nowMs : earliest(...coming);

@@ -10,6 +10,15 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'a long obstacle is not blamed on pods that flapped before it': {
+    setup: { style: 'canary', routing: 'none', steps: [{ replicas: 2 }] },
+    events: [
+      atRest('unready', 0, 1),
+      atRest('unready', 0, 1),
+      atRest('unready', 0, 1),
+      atRest('storeInvalidSteps', [{ replicas: '1' }]),
+    ],
+  },
   'a revert just as a restored release puts its template back is a revert': {
     setup: { kind: 'StatefulSet', steps: fifth },
     events: [atRest('restore', 10, false)],
