@@ -129,10 +129,12 @@ function resize(sets: Sets, order: Order): Change {
   const active = plans.filter(({ set, wanted }) => wanted > 0 || (set && !isEmpty(set)));
   const shared = active.length > 1 && !recreates(sets);
   const bounds = boundsOf(workload.spec.strategy, replicas);
-  const sizes = nextSizes(plans, {
-    ...bounds,
-    mostPods: Math.max(bounds.mostPods, replicas + (own.extraStable ?? 0)),
-  });
+  // Extra stable pods must not use up the surge that replaces an earlier candidate's.
+  const hasLeftovers = plans.some(
+    ({ set, label, requested }) => set !== sets.stable && label !== sets.latest && requested > 0,
+  );
+  const extra = own.extraStable ? own.extraStable + Number(hasLeftovers) : 0;
+  const sizes = nextSizes(plans, { ...bounds, mostPods: Math.max(bounds.mostPods, replicas + extra) });
   // Kubernetes resets a sole active set to full size. So stable has a pod while any other set is short of that,
   // a set starts before another shrinks, and stable shrinks last.
   const lone = sizes.filter((size) => size > 0).length === 1 && sum(sizes) < replicas;

@@ -10,6 +10,16 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'an extra pod of a broken stable revision leaves a fix room to replace the last candidate': {
+    setup: {
+      version: 'v1-crash',
+      progressDeadlineSeconds: 120,
+      checked: true,
+      steps: [{ replicas: 2, traffic: '50%' }],
+    },
+    first: ['newImage', '-bad'],
+    events: [],
+  },
   'a long obstacle is not blamed on pods that flapped before it': {
     setup: { style: 'canary', routing: 'none', steps: [{ replicas: 2 }] },
     events: [
