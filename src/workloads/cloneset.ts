@@ -66,7 +66,10 @@ function byPartition(workload: Workload, history: History, order: Order, replace
   const fields = order.candidates > 0 && !leftoversFirst ? { [PARTITION]: partition } : HELD;
   if (!replaceable || latest === undefined) return { fields, writes: [] };
   // Raising the partition takes no pod back, but one that is deleted returns on the old revision.
-  const limits = { keep: order.keepNew, spare: spareOf(history, replicas, maxUnavailableOf(workload)) };
+  // While Kruise is replacing pods, it uses up maxUnavailable by itself.
+  const kruiseIsAtWork = fields !== HELD && outdated.length > partition;
+  const spare = kruiseIsAtWork ? 0 : spareOf(history, replicas, maxUnavailableOf(workload));
+  const limits = { keep: order.keepNew, spare };
   const surplus = deletePods(updated, { ...limits, most: updated.length - order.candidates });
   const earlier = deletePods(leftovers, limits);
   return { fields, writes: earlier.length > 0 ? earlier : surplus };

@@ -10,6 +10,36 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'the last serving pod stays until stable has one, although maxUnavailable lets all go': {
+    setup: {
+      version: 'v1-crash',
+      limits: { maxSurge: 1, maxUnavailable: 2 },
+      preStopSeconds: 8,
+      steps: [{ replicas: '100%', traffic: '20%' }, { replicas: 2 }],
+    },
+    events: [atRest('ask', 'approve'), atRest('newImage')],
+    runs: 10,
+  },
+  'Sluice and Kruise do not both use a CloneSet’s maxUnavailable': {
+    setup: {
+      kind: 'CloneSet',
+      routing: 'none',
+      version: 'v1-crash',
+      replicas: 3,
+      limits: { maxSurge: 0, maxUnavailable: 1 },
+      steps: [{ replicas: '50%' }, { replicas: '50%', pause: { duration: 20 } }],
+      jitter: 221_274_009,
+    },
+    first: ['newImage', '-slow', 'apply'],
+    events: [
+      [{ writes: 1 }, ['newImage', '-slow']],
+      atOnce('outage', 4),
+      [{ writes: 4 }, ['webhookOutage', 45]],
+      atRest('rivalWebhook', 'last'),
+      atRest('goBack'),
+      [{ writes: 4 }, ['webhookOutage', 15]],
+    ],
+  },
   'an extra pod of a broken stable revision leaves a fix room to replace the last candidate': {
     setup: {
       version: 'v1-crash',

@@ -64,8 +64,7 @@ export class Server {
     const creationTimestamp = secondOf(this.#clock.nowMs);
     const identity = { namespace: NAMESPACE, uid: `uid-${this.version + 1}`, generation: 1, creationTimestamp };
     const created = this.#store({ ...withDefaults(object), metadata: { ...metadata, ...identity } }, undefined, actor);
-    const [owner] = metadata.ownerReferences ?? [];
-    if (owner && this.get(owner.kind, owner.name)?.metadata.uid !== owner.uid) this.#collectSoon(owner.uid);
+    this.#collectIfDangling(metadata);
     return created;
   }
 
@@ -91,6 +90,7 @@ export class Server {
     if (metadata.deletionTimestamp && before.kind !== 'Pod' && !metadata.finalizers?.length) {
       return this.erase(after, actor);
     }
+    if (!equal(before.metadata.ownerReferences, metadata.ownerReferences)) this.#collectIfDangling(metadata);
     // A Deployment's annotations count as its spec does.
     const annotated = before.kind === 'Deployment' && !equal(before.metadata.annotations, metadata.annotations);
     const generation = metadata.generation + Number(annotated || !equal(before.spec, after.spec));
@@ -145,6 +145,10 @@ export class Server {
 
   #dependentsOf(uid) {
     return this.all().filter(({ metadata }) => metadata.ownerReferences?.[0].uid === uid);
+  }
+
+  #collectIfDangling({ ownerReferences: [owner] = [] }) {
+    if (owner && this.get(owner.kind, owner.name)?.metadata.uid !== owner.uid) this.#collectSoon(owner.uid);
   }
 
   #collectSoon(uid) {
