@@ -1,8 +1,9 @@
 /** A Rollout with its workload, revisions and pods, read as the planner reads them. */
 import { CONTROLLER_REVISION, REPLICA_SET, type Cluster } from '../api/cluster.ts';
+import { withEntries } from '../api/json.ts';
 import { REVISION_NUMBER, ROLLOUT } from '../api/keys.ts';
-import { openRelease, type Rollout } from '../api/rollout.ts';
-import type { KubeObject } from '../kube/objects.ts';
+import { openRelease, strategyOf, type Rollout } from '../api/rollout.ts';
+import type { KubeObject, StringMap } from '../kube/objects.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
 import { readHold, withoutHold } from '../workloads/hold.ts';
 import { kindOf } from '../workloads/kinds.ts';
@@ -71,11 +72,13 @@ export function inspectWorkload(cluster: Cluster, rollout: Rollout, nowMs = Date
     workload.metadata.uid,
   );
   const revisions = fleet.revisions.map((revision): Numbered => {
-    const { label, template } = revision;
+    const { label } = revision;
+    const template = revision.template && withoutPatch(revision.template, rollout, workload);
     const record = records.find(({ metadata }) => `-${metadata.name}`.endsWith(`-${label}`));
     const number = record?.revision ?? Number(record?.metadata.annotations?.[REVISION_NUMBER]);
     const role = label === stable ? 'stable' : label === fleet.latest ? 'candidate' : 'old';
-    return { ...revision, number: number || undefined, digest: template && revisionDigest(workload, template), role };
+    const digest = template && revisionDigest(workload, template);
+    return { ...revision, template, number: number || undefined, digest, role };
   });
   const rank = ({ number }: Numbered): number => number ?? Number.MAX_SAFE_INTEGER;
   return {
@@ -87,6 +90,22 @@ export function inspectWorkload(cluster: Cluster, rollout: Rollout, nowMs = Date
     revisions: revisions.sort((a, b) => rank(b) - rank(a)),
     pods: isDeployment ? revisions.flatMap(({ pods }) => pods) : podsOf(sight, workload),
   };
+}
+
+/** A restore gives a patched candidate's ReplicaSet to the workload, and an undo must not copy the patch from it. */
+function withoutPatch(template: PodTemplate, rollout: Rollout, { spec }: Workload): PodTemplate {
+  const patch = strategyOf(rollout).patchPodTemplateMetadata;
+  if (!patch) return template;
+  const unpatched = (field: 'labels' | 'annotations'): StringMap | undefined => {
+    const present = template.metadata?.[field];
+    const patched = Object.keys(patch[field] ?? {}).filter((key) => present?.[key] === patch[field]?.[key]);
+    return withEntries(
+      present,
+      Object.fromEntries(patched.map((key) => [key, spec.template.metadata?.[field]?.[key]])),
+    );
+  };
+  const metadata = { ...template.metadata, labels: unpatched('labels'), annotations: unpatched('annotations') };
+  return { ...template, metadata };
 }
 
 export function containersOf(template: PodTemplate | undefined): Container[] {

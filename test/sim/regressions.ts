@@ -10,6 +10,11 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'an undo does not copy the patch from a restored candidate’s ReplicaSet': {
+    setup: { style: 'canary', patchesPods: true, steps: fifth },
+    events: [atRest('restore', 0, true), [{ writes: 4 }, ['undo', 1]]],
+    runs: 10,
+  },
   'the last serving pod stays until stable has one, although maxUnavailable lets all go': {
     setup: {
       version: 'v1-crash',
