@@ -50,12 +50,7 @@ export function firstMemory(bound: Bound, begun: Release, inherited?: RoutingSta
   if (inherited) return { release, routing: { ...inherited, changing: true }, checks: [] };
   if (hold?.claim || record?.stable.label || isGhost(rollout)) {
     const marked = markedRouting(bound) ?? freshRouting(bound);
-    // A pin that is in force stays, or the candidate's pods would get ordinary requests until it was made again.
-    return {
-      release,
-      routing: marked && { ...marked, ...livePins({ ...bound, state: marked }), changing: true },
-      checks: [],
-    };
+    return { release, routing: marked && foundWiring(bound, marked, release), checks: [] };
   }
   const fresh = freshRouting(bound);
   const { revisions } = observeFleet(bound, release);
@@ -68,6 +63,16 @@ export function firstMemory(bound: Bound, begun: Release, inherited?: RoutingSta
   const route = applied && routeOf(applied);
   const routing = fresh && route ? { ...fresh, pin: release.stableRevision, canary, route, warm: true } : fresh;
   return { release: enter(release, 'Stepping', step), routing, checks: [] };
+}
+
+/** What Services and routes show of a wiring that no status remembers. */
+function foundWiring(bound: Bound, state: RoutingState, { stableRevision }: Release): RoutingState {
+  const scene = { ...bound, state };
+  // A pin that is in force stays, or the candidate's pods would get ordinary requests until it was made again.
+  const live = livePins(scene);
+  // A backup may have the route without the canary Service. Until the route has gone, its requests are stable's.
+  const isRouted = wireRouters(scene, undefined).writes.length > 0;
+  return { ...state, ...live, canary: live.canary ?? (isRouted ? stableRevision : undefined), changing: true };
 }
 
 /** The stable template may be there only because Sluice put it there. The release is then of the one that it took away. */

@@ -10,6 +10,11 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'a restored route whose canary Service was left out gives the candidate none of its weight': {
+    setup: { style: 'blueGreen', routing: 'gateway', steps: [{ replicas: 1, traffic: '0%' }, ...half] },
+    events: [atRest('ask', 'approve'), atRest('restore', 0, false)],
+    runs: 60,
+  },
   'an undo does not copy the patch from a restored candidate’s ReplicaSet': {
     setup: { style: 'canary', patchesPods: true, steps: fifth },
     events: [atRest('restore', 0, true), [{ writes: 4 }, ['undo', 1]]],
