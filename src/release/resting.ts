@@ -102,6 +102,8 @@ function restingVerdicts(
 
 function restingWrites(bound: Bound, fleet: Fleet, scene: Scene | undefined, binds: boolean): Write[][] {
   const { workload, hold, record } = bound;
+  // Restored while Kubernetes was rolling it, a workload has yet to adopt the old pods that its Services must reach.
+  if (record && (workload.status?.observedGeneration === undefined || fleet.hasUnseenPods)) return [];
   // A workload that still has marks needs the webhook, to keep them and to get its own strategy back.
   const bindable = binds || hold || record ? labelled(workload) : unlabelled(workload);
   const explained = withMetadata(bindable, { annotations: { [HELD_BECAUSE]: whyHeld(bound) } });

@@ -10,6 +10,12 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'a restore while Kubernetes rolls keeps the old pods in a Service that selects a version': {
+    setup: { selectsVersion: true, steps: fifth },
+    first: ['newImage', '-never'],
+    events: [atRest('ask', 'promote-full'), atRest('restore', 10, true)],
+    runs: 30,
+  },
   'a restored route whose canary Service was left out gives the candidate none of its weight': {
     setup: { style: 'blueGreen', routing: 'gateway', steps: [{ replicas: 1, traffic: '0%' }, ...half] },
     events: [atRest('ask', 'approve'), atRest('restore', 0, false)],

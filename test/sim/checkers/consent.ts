@@ -149,9 +149,10 @@ export class Consent {
     if (changed && actor === SLUICE && !isActive(rollout) && this.free.has(versionOf(before))) this.free.add(version);
     // Kubernetes rolls such a change at once, even if a router still has the pin of a release that has just ended.
     if (changed && unbound && !isHeld(after)) reaction.upset();
+    const wasDisabled = actor === 'restore' && this.#sim.user.setup.disabled;
     // The pause that keeps an aborted template off the pods of a disabled Rollout is the user's own to lift.
-    // A partition gives way by itself at 0 replicas.
-    const isLifted = actor === 'user' || (after.kind !== 'Deployment' && after.spec.replicas === 0);
+    // A partition gives way by itself at 0 replicas, and in a workload that is made again.
+    const isLifted = actor === 'user' || (after.kind !== 'Deployment' && (after.spec.replicas === 0 || wasDisabled));
     if (isLifted && !isActive(rollout) && !isHeld(after)) this.free.add(version);
     this.#allowStep();
     this.#noteStable();
