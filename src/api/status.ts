@@ -47,6 +47,7 @@ const releaseSchema = summarySchema.extend({
   checksTurn: count('The turn at which the checks of the whole release last started afresh.'),
   step: count('The current step, from 1.'),
   stepDigest: text('Identifies the pods and traffic that the step asked for.').optional(),
+  podsAllowed: count('How many pods the last step that could be taken allowed the candidate.').optional(),
   measurableAt: text('Since when the candidate has had ready pods.').optional(),
   pausedAt: text('When the step had its pods and traffic.').optional(),
   approvedAt: text('When the step was approved.').optional(),

@@ -51,8 +51,10 @@ export function stepExposure(situation: Situation, step: Step): Exposure {
 
 /** The exposure that is in force, for a release that may go no further. */
 export function standStill(situation: Situation): Exposure {
-  const { fleet, routing, stable, candidate, inPlace } = situation;
-  const present = Math.min(candidate.requested, fleet.capacity);
+  const { release, fleet, routing, stable, candidate, inPlace } = situation;
+  // A scale-up can give the candidate a pod too many for a moment, which must not become its new size.
+  const allowed = fleet.restorable ? release.podsAllowed : undefined;
+  const present = Math.min(candidate.requested, fleet.capacity, allowed ?? Infinity);
   const crowdsStable = inPlace && stable.requested > 0 && present >= placesOf(fleet);
   const candidates = crowdsStable && !fleet.canSurge ? Math.max(placesOf(fleet) - 1, 0) : present;
   const route = candidates > 0 ? (routing?.route ?? (routing?.pin ? NAMED : undefined)) : undefined;

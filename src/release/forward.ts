@@ -99,7 +99,7 @@ export function step(situation: Situation): Turn {
   const wait = fleet.replicas === 0 ? AT_ZERO : moved.wait;
   const pausedAt = release.pausedAt ?? (wait || halted ? undefined : now);
   const measurableAt = release.measurableAt ?? (candidate.ready > 0 ? now : undefined);
-  const noted = { ...release, pausedAt, measurableAt };
+  const noted = { ...release, pausedAt, measurableAt, podsAllowed: exposure.candidates };
   const reached = { ...situation, release: pausedAt ? withStandingApproval(situation, noted) : noted };
   const turn = { ...moved, release: reached.release, wait };
   return judged(reached, turn, (found) => {

@@ -10,6 +10,11 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'a StatefulSet’s candidate does not grow with a scale-up while its step is stopped': {
+    setup: { kind: 'StatefulSet', replicas: 3, steps: fifth },
+    events: [atRest('storeInvalidSteps', []), atRest('evict', 0), atOnce('scale', 5), [{ ms: 30_000 }, ['touch']]],
+    runs: 10,
+  },
   'a restore while Kubernetes rolls keeps the old pods in a Service that selects a version': {
     setup: { selectsVersion: true, steps: fifth },
     first: ['newImage', '-never'],

@@ -557,6 +557,9 @@ spec:
                     stepDigest:
                       type: string
                       description: Identifies the pods and traffic that the step asked for.
+                    podsAllowed:
+                      type: integer
+                      description: How many pods the last step that could be taken allowed the candidate.
                     measurableAt:
                       type: string
                       description: Since when the candidate has had ready pods.
@@ -2351,6 +2354,9 @@ spec:
                     stepDigest:
                       type: string
                       description: Identifies the pods and traffic that the step asked for.
+                    podsAllowed:
+                      type: integer
+                      description: How many pods the last step that could be taken allowed the candidate.
                     measurableAt:
                       type: string
                       description: Since when the candidate has had ready pods.
