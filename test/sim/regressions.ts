@@ -11,8 +11,14 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
   'a StatefulSet’s candidate does not grow with a scale-up while its step is stopped': {
-    setup: { kind: 'StatefulSet', replicas: 3, steps: fifth },
-    events: [atRest('storeInvalidSteps', []), atRest('evict', 0), atOnce('scale', 5), [{ ms: 30_000 }, ['touch']]],
+    setup: { kind: 'StatefulSet', replicas: 3, steps: [{ replicas: 1, traffic: '100%' }] },
+    first: ['newImage', '-slow'],
+    events: [
+      atRest('evict', 5),
+      [{ ms: 900 }, ['storeInvalidSteps', []]],
+      [{ writes: 1 }, ['scale', 5]],
+      [{ ms: 60_000 }, ['touch']],
+    ],
     runs: 10,
   },
   'a restore while Kubernetes rolls keeps the old pods in a Service that selects a version': {

@@ -145,6 +145,9 @@ export class Consent {
       this.#becomesStable(version);
       for (const each of earlier) this.free.add(each);
     }
+    // Nor has a first deployment that is changed before Kubernetes has kept any revision of it.
+    const isUnseen = before && !before.status && !isHeld(before) && after.kind !== 'Deployment';
+    if (changed && isUnseen && actor === 'user') this.free.add(version);
     // Another webhook's change to a workload that Sluice has let go is nobody's release.
     if (changed && actor === SLUICE && !isActive(rollout) && this.free.has(versionOf(before))) this.free.add(version);
     // Kubernetes rolls such a change at once, even if a router still has the pin of a release that has just ended.
