@@ -72,7 +72,10 @@ function foundWiring(bound: Bound, state: RoutingState, { stableRevision }: Rele
   const live = livePins(scene);
   // A backup may have the route without the canary Service. Until the route has gone, its requests are stable's.
   const isRouted = wireRouters(scene, undefined).writes.length > 0;
-  return { ...state, ...live, canary: live.canary ?? (isRouted ? stableRevision : undefined), changing: true };
+  const canary = live.canary ?? (isRouted ? stableRevision : undefined);
+  // The pin moves to the candidate only under a route that gives it everything, and that route must outlast the move back.
+  const isSwitching = isRouted && live.pin === canary && canary !== stableRevision;
+  return { ...state, ...live, canary, ...(isSwitching && { route: { weight: 100 }, warm: true }), changing: true };
 }
 
 /** The stable template may be there only because Sluice put it there. The release is then of the one that it took away. */

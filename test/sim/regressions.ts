@@ -10,6 +10,12 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'a Rollout that is removed by force during a blue-green switch leaves an ALB targets': {
+    setup: { style: 'blueGreen', routing: 'alb', steps: [{ replicas: 2, traffic: '100%' }] },
+    events: [atRest('ask', 'approve')],
+    race: [['deleteRollout', true]],
+    writes: 6,
+  },
   'a StatefulSet’s candidate does not grow with a scale-up while its step is stopped': {
     setup: { kind: 'StatefulSet', replicas: 3, steps: [{ replicas: 1, traffic: '100%' }] },
     first: ['newImage', '-slow'],
