@@ -124,9 +124,10 @@ export class Consent {
     if (after?.metadata.name !== 'web') return;
     const { rollout, server, reaction } = this.#sim;
     const version = versionOf(after);
-    // A backup from between releases comes back before its Rollout, so what another webhook adds to it is nobody's release.
+    // What another webhook adds to a backup from between releases, or under a disabled Rollout, is nobody's release.
     const isNew = ![...this.#versions.values()].includes(version);
-    if (actor === 'restore' && isNew && !isHeld(after)) this.free.add(version);
+    const wasDisabled = actor === 'restore' && this.#sim.user.setup.disabled;
+    if (actor === 'restore' && isNew && (!isHeld(after) || wasDisabled)) this.free.add(version);
     this.#versions.set(revisionDigest(after), version);
     const changed = !before || version !== versionOf(before);
     if (changed) this.changedAtMs = this.#sim.clock.nowMs;
@@ -152,7 +153,6 @@ export class Consent {
     if (changed && actor === SLUICE && !isActive(rollout) && this.free.has(versionOf(before))) this.free.add(version);
     // Kubernetes rolls such a change at once, even if a router still has the pin of a release that has just ended.
     if (changed && unbound && !isHeld(after)) reaction.upset();
-    const wasDisabled = actor === 'restore' && this.#sim.user.setup.disabled;
     // The pause that keeps an aborted template off the pods of a disabled Rollout is the user's own to lift.
     // A partition gives way by itself at 0 replicas, and in a workload that is made again.
     const isLifted = actor === 'user' || (after.kind !== 'Deployment' && (after.spec.replicas === 0 || wasDisabled));
