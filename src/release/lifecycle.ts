@@ -27,9 +27,12 @@ export function findStable(bound: Bound): Stable {
   const claimed = hold?.claim?.stable ?? record?.stable.label;
   const recorded = record && (record.stable.label ?? claimed) === claimed ? digestOf(record.stable) : undefined;
   const twin = recorded === undefined ? undefined : revisions.find((each) => digestOf(each) === recorded);
+  // With no pod to tell, the record knows better than the status, which may have missed the last unstaged change.
+  const isIdle = revisions.every(({ requested }) => requested === 0);
+  const lastSeen = isIdle && twin ? twin : named(rollout.status?.canaryStatus?.stableRevision);
   const stable =
     claimed === undefined
-      ? (likeliestStable(revisions, named(rollout.status?.canaryStatus?.stableRevision)) ??
+      ? (likeliestStable(revisions, lastSeen) ??
         (record ? twin : revisions.findLast(({ label }) => label !== latest)))
       : (named(claimed) ?? twin);
   if (stable) return { stableRevision: stable.label, from: digestOf(stable) ?? recorded };

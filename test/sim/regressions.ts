@@ -10,6 +10,11 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'at 0 replicas, stable is the last template that went out, even if no pass saw it': {
+    setup: { replicas: 0, revisionHistoryLimit: 1, steps: fifth },
+    events: [[{ writes: 1 }, ['newImage']], atRest('scale', 2)],
+    runs: 20,
+  },
   'a Rollout that is removed by force during a blue-green switch leaves an ALB targets': {
     setup: { style: 'blueGreen', routing: 'alb', steps: [{ replicas: 2, traffic: '100%' }] },
     events: [atRest('ask', 'approve')],
