@@ -32,8 +32,7 @@ export function findStable(bound: Bound): Stable {
   const lastSeen = isIdle && twin ? twin : named(rollout.status?.canaryStatus?.stableRevision);
   const stable =
     claimed === undefined
-      ? (likeliestStable(revisions, lastSeen) ??
-        (record ? twin : revisions.findLast(({ label }) => label !== latest)))
+      ? (likeliestStable(revisions, lastSeen) ?? (record ? twin : revisions.findLast(({ label }) => label !== latest)))
       : (named(claimed) ?? twin);
   if (stable) return { stableRevision: stable.label, from: digestOf(stable) ?? recorded };
   return { stableRevision: claimed ?? digest(recorded), from: recorded };

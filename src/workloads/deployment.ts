@@ -1,7 +1,7 @@
 /** A Deployment is held by pausing it. Its candidate runs in place, in a ReplicaSet of its own, or beside it. */
 import { remove, update, withMetadata, type Write } from '../api/cluster.ts';
 import { absent, digest } from '../api/json.ts';
-import { BYPASS } from '../api/keys.ts';
+import { BYPASS, REVISION_NUMBER } from '../api/keys.ts';
 import {
   createBeside,
   createBesideSet,
@@ -157,8 +157,15 @@ function resize(sets: Sets, order: Order): Change {
     });
   const wakeful = wakefulSets(sets, inPlace && order.candidates > 0).map((set) => remove(set.object));
   // Kubernetes sizes a sole set by itself, but while paused it makes none.
-  const writes = [...wakeful, ...(shared || sets.owned.length === 0 ? sizing : []), ...resizeBeside(sets, order)];
+  const resizing = shared || sets.owned.length === 0 ? sizing : [];
+  const writes = [...sleepingStable(sets), ...wakeful, ...resizing, ...resizeBeside(sets, order)];
   return { fields: { ...(shared ? standIn(sets) : PAUSED), ...keepingStable(sets) }, writes };
+}
+
+/** At 0 replicas a missing stable set is made empty, so that it is the one that a scale-up wakes. */
+function sleepingStable({ workload, release, stable, stableTemplate }: Sets): Write[] {
+  if (stable || !release || !stableTemplate || specReplicas(workload) > 0) return [];
+  return [createReplicaSet(withTemplate(workload, stableTemplate), workload.metadata.name, release.stableRevision, 0)];
 }
 
 /** What an order asks of the Deployment's own sets. A candidate beside stable may be among them, as after a restore. */
@@ -169,8 +176,12 @@ function ownOrder({ workload, owned, latest, inPlace }: Sets, order: Order): Ord
 }
 
 /** Even while paused, Kubernetes deletes empty sets beyond revisionHistoryLimit, and an abort needs the stable one. */
-function keepingStable({ workload, owned, stable }: Sets): Fields {
-  const since = stable ? owned.length - owned.indexOf(stable) : 0;
+function keepingStable(sets: Sets): Fields {
+  const { workload, owned, stable } = sets;
+  // A set that Sluice made has no revision number, and is the first to go.
+  const older = stable?.object.metadata.annotations?.[REVISION_NUMBER] ? owned.indexOf(stable) : 0;
+  const coming = sleepingStable(sets).length;
+  const since = stable || coming > 0 ? owned.length + coming - older : 0;
   return since > (workload.spec.revisionHistoryLimit ?? DEFAULT_HISTORY_LIMIT) ? ALL_HISTORY : {};
 }
 
