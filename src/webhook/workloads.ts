@@ -181,6 +181,19 @@ function admitHeld(update: WorkloadUpdate, stored: Hold): Verdict {
   if (rollout && unsupported && !unstageable(withoutHold(before, stored))) {
     return { allowed: false, message: `a release is running, and ${unsupported}; finish the release first` };
   }
+  // Such a workload makes its missing pods from the first template that its controller sees, whatever the partition.
+  if (
+    changed &&
+    after.kind !== 'Deployment' &&
+    before.status?.observedGeneration === undefined &&
+    readRecord(before)?.withdrawn
+  ) {
+    const name = `${after.kind} ${after.metadata.name}`;
+    return {
+      allowed: false,
+      message: `Kubernetes has yet to see the stable template of ${name}; try again in a moment`,
+    };
+  }
   const note = before.metadata.annotations?.[HELD_BECAUSE];
   if (note && !changed) warnings.push(note);
   const object = enforce(changed ? recorded(update) : labelled(after), hold);

@@ -10,6 +10,10 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'an apply just after a StatefulSet is made again does not become the revision of its missing pods': {
+    setup: { kind: 'StatefulSet', steps: fifth },
+    events: [atRest('scale', 0), atRest('recreate', true, 1), atOnce('apply'), atRest('scale', 3)],
+  },
   'at 0 replicas, stable is the last template that went out, even if no pass saw it': {
     setup: { replicas: 0, revisionHistoryLimit: 1, steps: fifth },
     events: [[{ writes: 1 }, ['newImage']], atRest('scale', 2)],

@@ -10,7 +10,8 @@ import { edited, objectsOf, rolloutOf, workloadOf } from './manifests.ts';
 import { waitsForApproval } from './status.ts';
 
 /** Why a write to the workload may be refused: the webhook is down, another changed the template, or it is kept out. */
-const FAIR_REFUSAL = /failed calling webhook|hold\.sluice\.dev|was aborted|has taken this pod template off/;
+const FAIR_REFUSAL =
+  /failed calling webhook|hold\.sluice\.dev|was aborted|has taken this pod template off|has yet to see/;
 
 export class User {
   /** Approves each step as soon as it waits. */
