@@ -56,7 +56,8 @@ function nextPin(situation: Situation, target: Exposure, traffic: Traffic): stri
   if (target.final || emptiesStable(situation, target)) return undefined;
   const surplus = hasSurplus(situation, target);
   // A node that joins gets a pod of the new template at any time.
-  const guardsNewNodes = situation.kind.placesPodsOnNodes && release.stage === 'Starting';
+  const awaitsFirstPod = release.stage === 'Starting' || (isAdvancing(release.stage) && target.candidates === 0);
+  const guardsNewNodes = situation.kind.placesPodsOnNodes && awaitsFirstPod;
   if (!target.route && !surplus && !(guardsNewNodes && now.pin === release.stableRevision)) return undefined;
   if (now.pin === release.stableRevision) {
     // With stable gone, better pods that already serve ordinary requests than none. Never those of a preview.

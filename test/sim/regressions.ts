@@ -10,9 +10,14 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'a DaemonSet’s step that stops while a node is empty keeps the pin': {
+    setup: { kind: 'DaemonSet', replicas: 3, steps: [{ replicas: 1, matches: BY_HEADER }] },
+    events: [[{ ms: 400 }, ['storeInvalidSteps', []]]],
+    runs: 10,
+  },
   'an apply just after a StatefulSet is made again does not become the revision of its missing pods': {
     setup: { kind: 'StatefulSet', steps: fifth },
-    events: [atRest('scale', 0), atRest('recreate', true, 1), atOnce('apply'), atRest('scale', 3)],
+    events: [atRest('revert'), atRest('scale', 0), atRest('newImage'), atRest('recreate', true, 1), atOnce('apply')],
   },
   'at 0 replicas, stable is the last template that went out, even if no pass saw it': {
     setup: { replicas: 0, revisionHistoryLimit: 1, steps: fifth },
