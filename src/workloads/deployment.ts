@@ -213,8 +213,10 @@ function plannedSets(sets: Sets, order: Order): Planned[] {
   // Leftovers that a broken stable revision could not replace keep its place, so that the candidate has room.
   const leftovers = order.candidates > 0 ? sum(others.map((set) => set.requested)) : 0;
   const extra = order.extraStable ? Math.max(order.extraStable - leftovers, 1) : 0;
-  const stableWanted =
-    stable || stableTemplate || reverted ? Math.max(replicas - order.candidates - leftovers, extra) : 0;
+  // They take only the places that stable cannot fill.
+  const places = replicas - order.candidates;
+  const filled = Math.min(countReady(stable?.pods ?? []), stable?.requested ?? 0, places);
+  const stableWanted = stable || stableTemplate || reverted ? Math.max(places - leftovers, filled, extra) : 0;
   return [
     ...others.map((set) => planned(set.label, set, 0, order.keepNew)),
     ...(reverted ? [] : [planned(latest, candidate, order.candidates, order.keepNew)]),

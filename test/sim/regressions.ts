@@ -10,6 +10,11 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'an earlier candidate’s pod does not take the place of the last stable one': {
+    setup: { replicas: 3, limits: { maxSurge: 0, maxUnavailable: 1 }, steps: [{ replicas: 2, matches: BY_HEADER }] },
+    events: [atRest('newImage'), [{ writes: 2 }, ['ask', 'skip']]],
+    runs: 10,
+  },
   'a DaemonSet’s step that stops while a node is empty keeps the pin': {
     setup: { kind: 'DaemonSet', replicas: 3, steps: [{ replicas: 1, matches: BY_HEADER }] },
     events: [[{ ms: 400 }, ['storeInvalidSteps', []]]],
