@@ -17,6 +17,8 @@ export class Consent {
   failed = new Set();
   /** What the user has granted to the running attempt, as `version: what`. */
   grants = new Set();
+  /** The versions that the user has asked to go back to, with no steps. */
+  undone = [];
   /** The approval that stands in Git. */
   standing;
   /** The steps as the status last described them, which is what the user approves. */
@@ -44,7 +46,7 @@ export class Consent {
       // A template that was free while nothing ran, and is now held against the one that does, is a candidate like any other.
       const { workload, rollout } = this.#sim;
       const held = isHeld(workload) && isActive(rollout) && versionOf(workload);
-      const isLetThrough = this.grants.has(`${held}: promote-full`) || this.undone === held;
+      const isLetThrough = this.grants.has(`${held}: promote-full`) || this.undone.includes(held);
       if (held !== this.stable && !isLetThrough) this.free.delete(held);
     });
   }
@@ -89,7 +91,9 @@ export class Consent {
   }
 
   undoes(version) {
-    if (this.onceStable.has(version)) this.undone = version;
+    // The status may have yet to show the last undo.
+    const last = this.undone.filter((each) => each === versionOf(this.#sim.workload));
+    if (this.onceStable.has(version)) this.undone = [...last, version];
   }
 
   /** The checker of approvals sees each change of a Rollout first, and then calls this. */

@@ -52,7 +52,7 @@ export function checkHeld(sim) {
     if (to <= from) return;
     if (consent.failed.has(version) && consent.retried !== version)
       sim.fail('Held', `${version} goes on after its abort`);
-    if (consent.undone === version) return void consent.free.add(version);
+    if (consent.undone.includes(version)) return void consent.free.add(version);
     if (rollout.spec.strategy.paused) sim.fail('Held', `it gets to step ${to} while the Rollout is paused`);
     if (from === 0 && rollout.spec.releaseWindows && !has('skip') && !isWindowOpen()) {
       sim.fail('Held', 'it starts outside its window');
