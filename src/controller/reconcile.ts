@@ -11,7 +11,7 @@ import { ApiError, messageOf } from '../kube/errors.ts';
 import type { Plan } from '../release/draft.ts';
 import type { News } from '../release/news.ts';
 import { blocked, plan } from '../release/plan.ts';
-import { ghostOf } from '../release/recovery.ts';
+import { ghostOf, understudyOf } from '../release/recovery.ts';
 import { earliest } from '../release/situation.ts';
 import { isMarked } from '../workloads/hold.ts';
 import { KINDS } from '../workloads/kinds.ts';
@@ -53,6 +53,8 @@ export class Reconciler {
   readonly #writer: Writer;
   // Losing any of these changes only timing and wording.
   readonly #ghosts = new Map<string, Rollout>();
+  /** Stand-ins for Rollouts with routes in force, in case one is removed by force together with its workload. */
+  readonly #understudies = new Map<string, Rollout>();
   readonly #failures = new Map<string, Failure>();
   readonly #progressDueAtMs = new Map<string, number>();
   /** When the release began whose pods may not be labelled. */
@@ -71,6 +73,7 @@ export class Reconciler {
     const rollout = found ?? (await this.#ghost(key));
     if (!rollout) {
       this.#ghosts.delete(key);
+      this.#understudies.delete(key);
       this.#failures.delete(key);
       this.#progressDueAtMs.delete(key);
       this.#unlabelled.delete(key);
@@ -127,11 +130,12 @@ export class Reconciler {
     );
     const last = this.#ghosts.get(key);
     // A workload that goes in the middle of the way back leaves its routes to be undone all the same.
-    const ghost = workload && isMarked(workload.metadata) ? ghostOf(workload, kind) : last && openRelease(last) && last;
+    const unfinished = last ? openRelease(last) && last : this.#understudies.get(key);
+    const ghost =
+      workload && isMarked(workload.metadata) ? { ...ghostOf(workload, kind), status: last?.status } : unfinished;
     if (!ghost) return undefined;
     const live = await this.#world.liveRollouts(namespace, ghost.spec.workloadRef);
-    if (live.length > 0) return undefined;
-    return { ...ghost, status: last?.status };
+    return live.length > 0 ? undefined : ghost;
   }
 
   /** False if a write changed nothing, so that no event will follow it. */
@@ -142,6 +146,8 @@ export class Reconciler {
     let rollout = stored;
     if (stored.metadata.uid) {
       this.#ghosts.delete(key);
+      if (planned.status.routing) this.#understudies.set(key, understudyOf(stored, planned.status));
+      else this.#understudies.delete(key);
       rollout = await this.#record(key, stored, planned, errors).catch((error: unknown) =>
         this.#showRefusal(key, stored, error),
       );

@@ -3,7 +3,7 @@ import { DEPLOYMENT, remove, REPLICA_SET, type Cluster, type Write } from '../ap
 import { isGeneratedFor } from '../api/generated.ts';
 import { ROLLOUT } from '../api/keys.ts';
 import { routeOf, stepsOf, type Rollout } from '../api/rollout.ts';
-import type { Release, RoutingState } from '../api/status.ts';
+import type { Release, RoutingState, Status } from '../api/status.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { readyEndpoints } from '../traffic/endpoints.ts';
 import { linksOf, type Scene } from '../traffic/router.ts';
@@ -37,6 +37,16 @@ export function ghostOf(workload: Workload, kind: WorkloadKind): Rollout {
       workloadRef: { apiVersion, kind: workload.kind, name: metadata.name },
       strategy: { canary: { steps: [] } },
     },
+  };
+}
+
+/** The ghost of a Rollout whose workload has gone too, and has left no marks to make one from. */
+export function understudyOf({ metadata: { name, namespace }, spec }: Rollout, { release, routing }: Status): Rollout {
+  return {
+    ...ROLLOUT,
+    metadata: { name, namespace, deletionTimestamp: 'gone' },
+    spec: { workloadRef: spec.workloadRef, strategy: { canary: { steps: [] } } },
+    status: { release, routing },
   };
 }
 

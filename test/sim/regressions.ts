@@ -10,6 +10,10 @@ const atOnce = (...action) => [{ writes: 0 }, action];
 
 /** `race` happens after Sluice's next write, then in another run after two writes, and so on up to `writes`. */
 export const REGRESSIONS = {
+  'the pin goes when a Rollout is removed by force together with its workload': {
+    setup: { steps: fifth },
+    events: [atRest('deleteRollout', true), atOnce('recreate', false, 1)],
+  },
   'an earlier candidate’s pod does not take the place of the last stable one': {
     setup: { replicas: 3, limits: { maxSurge: 0, maxUnavailable: 1 }, steps: [{ replicas: 2, matches: BY_HEADER }] },
     events: [atRest('newImage'), [{ writes: 2 }, ['ask', 'skip']]],
