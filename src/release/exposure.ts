@@ -150,6 +150,8 @@ function isOpen({ hold, kind, workload, reverted, release }: Situation): boolean
   return !same(closed(hold, kind), hold.set) || !isObserved(workload);
 }
 
-export function emptiesStable({ inPlace, fleet }: Situation, { candidates, extraStable }: Exposure): boolean {
-  return inPlace && !extraStable && candidates > 0 && candidates >= placesOf(fleet);
+export function emptiesStable({ inPlace, fleet, stable }: Situation, target: Exposure): boolean {
+  const { candidates, extraStable, sparesStable } = target;
+  const keepsStable = extraStable || (sparesStable && stable.requested > 0);
+  return inPlace && !keepsStable && candidates > 0 && candidates >= placesOf(fleet);
 }

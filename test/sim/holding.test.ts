@@ -330,6 +330,15 @@ describe('stable keeps pods while it is owed requests', () => {
     },
   );
 
+  test('a smaller step does not open a preview that keeps every pod because stable is broken', async () => {
+    const previews = [
+      { replicas: '100%', matches: BY_HEADER },
+      { replicas: 1, traffic: '0%' },
+    ];
+    const sim = await after(await releasing({ version: 'v1-crash', steps: previews }), APPROVE);
+    expect([sim.status.currentStepIndex, shareOf(sim, 'v2')]).toEqual([2, 0]);
+  });
+
   test('a pin that selects nothing goes at once, whatever the grace period', async () => {
     const sim = await releasing({ graceSeconds: 30 });
     await sim.operator.recreate(false, 1);
