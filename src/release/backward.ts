@@ -106,12 +106,18 @@ export function abortTo(situation: Situation): Turn {
 
 /** The workload stays held on stable pods, and can be scaled, until its template changes. */
 export function stayAborted(situation: Situation): Turn {
-  const { release, rollout, hold, fleet, stable, candidate, reverted } = situation;
+  const { release, rollout, hold, fleet, stable, candidate, reverted, now } = situation;
   const active = isActive(rollout);
   const next = reverted
     ? 'The stable template was written back. Change it, retry, or abort again to close the release'
     : 'Change the template, or retry';
   const resting = { on: 'pause', message: `${release.reason}. ${next}` } as const;
+  // The Rollout was enabled again while it was letting go. The hold stays, or is made anew once this release is closed.
+  if (release.committed && active && !reverted) {
+    return proceed(situation, {
+      release: hold ? { ...release, committed: undefined } : close(release, 'Aborted', now),
+    });
+  }
   if (release.committed || !hold) return endHold(situation, resting);
   // The candidate may turn out to have replaced every pod after all. Then only the stable template brings them back.
   const replaced = active && !fleet.restorable && stable.requested === 0 && candidate.requested > 0;

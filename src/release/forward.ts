@@ -15,7 +15,7 @@ import { describeCheck, findings, type Findings } from './checks.ts';
 import { deadlineMs } from './deadline.ts';
 import { finish } from './ending.ts';
 import { emptiesStable, lacksRoom, standStill, stepExposure, type Exposure } from './exposure.ts';
-import { stepNotes } from './in-force.ts';
+import { outageNote, stepNotes } from './in-force.ts';
 import { abort, enter } from './lifecycle.ts';
 import { move } from './move.ts';
 import { awaitsRollout, isEmpty, isFrozen, isGone, PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
@@ -166,8 +166,10 @@ export function promote(situation: Situation): Turn {
   const { release, fleet, candidate } = situation;
   const switches = release.style === 'BlueGreen' && fleet.capacity > 0;
   const final: Exposure = { candidates: Math.min(candidate.requested, fleet.capacity), final: true };
-  if (isFrozen(situation) && !switches)
-    return { ...perform(situation, move(situation, standStill(situation))), wait: PAUSED };
+  if (isFrozen(situation) && !switches) {
+    const still = perform(situation, move(situation, standStill(situation)));
+    return { ...still, wait: { ...PAUSED, message: PAUSED.message + outageNote(situation, still.routing) } };
+  }
   if (shutsOutLeftovers(situation)) return replaceLeftovers(situation);
   const turn = switches ? switchOver(situation) : perform(situation, move(situation, final));
   if (turn.wait || turn.release.stage !== 'Promoting') return turn;
@@ -229,7 +231,8 @@ function switchOver(situation: Situation): Turn {
   const message = untilMs
     ? `all traffic is on the candidate; stable is kept until ${timeOf(untilMs)}`
     : 'switching all traffic';
-  const wait: Wait = performed.wait ?? { on: 'timer', message, untilMs };
+  const cause: Wait = performed.wait ?? { on: 'timer', message, untilMs };
+  const wait = { ...cause, message: cause.message + outageNote(situation, performed.routing) };
   const turn = { ...performed, release: { ...release, switchedAt }, wait, wakeAtMs: untilMs };
   return release.skipsSteps ? turn : judged(situation, turn, () => turn);
 }
@@ -251,9 +254,6 @@ export function reinstate(situation: Situation): Turn {
     const starting: Wait = { on: 'pods', message: fleet.problem ?? 'waiting for the stable pods to be created' };
     return { ...retreat(situation, true), wait: awaitsRollout(situation) ? NO_ROLLOUT : starting };
   }
-  return waitFor(
-    situation,
-    { on: 'pods', message: 'putting the candidate’s template back' },
-    writeTemplate(situation, template),
-  );
+  const putting: Wait = { on: 'pods', message: 'putting the candidate’s template back' };
+  return { ...waitFor(situation, putting, writeTemplate(situation, template)), reinstates: true };
 }

@@ -4,6 +4,8 @@ import type { Step } from '../api/spec.ts';
 import type { RoutingState } from '../api/status.ts';
 import type { Situation } from './situation.ts';
 
+const OUTAGE = 'stable has no ready pod, so its requests fail';
+
 /** The percentage of ordinary requests that the candidate gets: the route's weight, and its part of the rest. */
 export function shareInForce(situation: Situation, routing: RoutingState | undefined): number | undefined {
   const { release, stable, candidate, others } = situation;
@@ -22,17 +24,25 @@ export function shareInForce(situation: Situation, routing: RoutingState | undef
 
 /** Whatever a person who reads the step would not expect, in brackets. */
 export function stepNotes(situation: Situation, routing: RoutingState | undefined, step: Step): string {
-  const { release, fleet, stable, candidate } = situation;
-  const isStableDown = fleet.replicas > 0 && stable.ready === 0;
+  const { release, fleet, candidate } = situation;
   const excess = !fleet.restorable && candidate.requested > shareOf(step.replicas ?? 0, fleet.replicas);
   const notes = [
     excess && `${candidate.requested} pods have the new template, more than the step asks for`,
     fleet.leftOut && `going on without it: ${fleet.leftOut}`,
     fleet.gated && `no pod changes before the last step has passed, because ${fleet.gated}`,
-    routing?.pin === release.stableRevision && isStableDown && 'stable has no ready pod, so its requests fail',
+    isPinnedToNothing(situation, routing) && OUTAGE,
     release.pausedAt && shareNote(situation, routing, step),
   ];
   return notes.map((note) => (note ? ` (${note})` : '')).join('');
+}
+
+/** For a release that waits after its last step. */
+export function outageNote(situation: Situation, routing: RoutingState | undefined): string {
+  return isPinnedToNothing(situation, routing) ? ` (${OUTAGE})` : '';
+}
+
+function isPinnedToNothing({ release, fleet, stable }: Situation, routing: RoutingState | undefined): boolean {
+  return routing?.pin === release.stableRevision && fleet.replicas > 0 && stable.ready === 0;
 }
 
 function shareNote(situation: Situation, routing: RoutingState | undefined, step: Step): string | undefined {

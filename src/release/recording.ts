@@ -81,7 +81,7 @@ export function whyHeld({ rollout }: Bound): string {
   );
 }
 
-function recordOf({ situation, turn: { release, routing }, verdicts }: Run): ReleaseRecord {
+function recordOf({ situation, turn: { release, routing, reinstates }, verdicts }: Run): ReleaseRecord {
   const { rollout, workload, record, revision, reverted, stableTemplate } = situation;
   const candidate = reverted ? record?.withdrawn : recordable(workload.spec.template);
   const cameWithoutRollout = isDeleted(rollout) && record?.needsNoRollout;
@@ -90,7 +90,7 @@ function recordOf({ situation, turn: { release, routing }, verdicts }: Run): Rel
   return {
     version: 2,
     stable: { label: release.stableRevision, template: recordable(stableTemplate) },
-    withdrawn: release.wroteBack ? candidate : undefined,
+    withdrawn: release.wroteBack && !reinstates ? candidate : undefined,
     revertedByUser: (reverted && record?.revertedByUser) || undefined,
     aborted: verdicts.failed.includes(release.revision) ? release.revision : undefined,
     needsNoRollout: needsNoRollout || undefined,

@@ -17,6 +17,8 @@ export interface Turn extends Memory {
   due?: CheckTask[];
   wakeAtMs?: number;
   drifted?: Write;
+  /** Its write puts the candidate's template back in place of the stable one. */
+  reinstates?: boolean;
 }
 
 export function proceed({ release, routing, checks }: Memory, changes: Partial<Memory> = {}): Turn {

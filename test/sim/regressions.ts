@@ -569,13 +569,33 @@ export const REGRESSIONS = {
     setup: { routing: 'nginx', steps: fifth, selectsVersion: true },
     events: [[{ writes: 9 }, ['recreate', true, 20]], atOnce('deleteRollout', false)],
   },
+  'a promotion that is paused beside a broken stable revision says that requests fail': {
+    setup: { style: 'blueGreen', replicas: 4, version: 'v1-crash', steps: [{ replicas: 1, traffic: '0%' }] },
+    events: [atRest('ask', 'approve'), [{ writes: 3 }, ['setPaused', true]]],
+  },
+  'an abort just as the candidate’s template is put back writes the stable one again': {
+    setup: { kind: 'DaemonSet', steps: fifth },
+    events: [atRest('ask', 'abort'), atRest('ask', 'retry')],
+    race: [['ask', 'abort']],
+    writes: 6,
+    runs: 12,
+  },
+  'an aborted template is held again when its Rollout is enabled while it lets go': {
+    setup: { steps: fifth },
+    events: [atRest('ask', 'abort'), atRest('setDisabled', true)],
+    race: [['setDisabled', false]],
+    afterwards: [atRest('restore', 0, false)],
+    writes: 6,
+    runs: 6,
+  },
 };
 
-export function historiesOf({ setup, first = ['newImage'], events, race, writes = 36, runs = race ? 36 : 3 }) {
+export function historiesOf(regression) {
+  const { setup, first = ['newImage'], events, race, afterwards = [], writes = 36, runs = race ? 36 : 3 } = regression;
   const history = (jitter, ...more) => ({
     setup: { replicas: 2, limits: careful, ...setup, jitter: (setup.jitter ?? 0) + jitter },
     first,
-    events: [...events, ...more],
+    events: [...events, ...more, ...afterwards],
     ending: 'approve',
   });
   return Array.from({ length: runs }, (_, i) =>

@@ -18,7 +18,9 @@ export function checkRequests(sim) {
   });
   sim.onRest(() => {
     // A restore takes approvals back, so a candidate that was let through may be waiting at a step again.
-    const waiting = waitsForApproval(sim.rollout) && versionOf(sim.workload);
+    // And the user's pause keeps requests from one, at a price that the status must name.
+    const isHeldBack = sim.rollout?.spec.strategy.paused && sim.status?.message.includes('its requests fail');
+    const waiting = (waitsForApproval(sim.rollout) || isHeldBack) && versionOf(sim.workload);
     const mayServe = (version) => consent.free.has(version) && version !== waiting;
     const usable =
       !selectsNothingByItself() && server.list('Pod').some((pod) => isServing(pod) && mayServe(versionOf(pod)));
