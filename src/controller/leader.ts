@@ -165,8 +165,12 @@ export class Leader {
 
   /** A marked workload needs a pass even if no Rollout has read it: the Rollout may be gone. */
   #noticeMarks({ apiVersion, kind, metadata }: KubeObject): void {
-    if (!isMarked(metadata) || !kindOf({ apiVersion, kind })) return;
-    this.queue.add(workloadKey(metadata.namespace, { apiVersion, kind, name: metadata.name }));
+    if (!isMarked(metadata)) return;
+    const workload =
+      kind === REPLICA_SET.kind
+        ? metadata.ownerReferences?.find(({ controller }) => controller)
+        : { apiVersion, kind, name: metadata.name };
+    if (workload && kindOf(workload)) this.queue.add(workloadKey(metadata.namespace, workload));
   }
 
   #world(): World {

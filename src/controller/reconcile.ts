@@ -11,11 +11,9 @@ import { ApiError, messageOf } from '../kube/errors.ts';
 import type { Plan } from '../release/draft.ts';
 import type { News } from '../release/news.ts';
 import { blocked, plan } from '../release/plan.ts';
-import { ghostOf, understudyOf } from '../release/recovery.ts';
+import { ghostOf, markedWorkload, understudyOf } from '../release/recovery.ts';
 import { earliest } from '../release/situation.ts';
-import { isMarked } from '../workloads/hold.ts';
 import { KINDS } from '../workloads/kinds.ts';
-import type { Workload } from '../workloads/workload.ts';
 import { NotSynced } from './mirror.ts';
 import { isMereProgress } from './progress.ts';
 import { urgencyOf } from './urgency.ts';
@@ -126,13 +124,12 @@ export class Reconciler {
     const kind = KINDS.find((candidate) => groupKind(candidate) === kindName);
     if (!kind) return undefined;
     const { value: workload } = await this.#world.read(key, namespace, (cluster) =>
-      attempt(() => cluster.get<Workload>(kind, name)),
+      attempt(() => markedWorkload(cluster, kind, name)),
     );
     const last = this.#ghosts.get(key);
     // A workload that goes in the middle of the way back leaves its routes to be undone all the same.
     const unfinished = last ? openRelease(last) && last : this.#understudies.get(key);
-    const ghost =
-      workload && isMarked(workload.metadata) ? { ...ghostOf(workload, kind), status: last?.status } : unfinished;
+    const ghost = workload ? { ...ghostOf(workload, kind), status: last?.status } : unfinished;
     if (!ghost) return undefined;
     const live = await this.#world.liveRollouts(namespace, ghost.spec.workloadRef);
     return live.length > 0 ? undefined : ghost;

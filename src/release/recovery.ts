@@ -4,14 +4,14 @@ import { isGeneratedFor } from '../api/generated.ts';
 import { ROLLOUT } from '../api/keys.ts';
 import { routeOf, stepsOf, type Rollout } from '../api/rollout.ts';
 import type { Release, RoutingState, Status } from '../api/status.ts';
-import type { KubeObject } from '../kube/objects.ts';
+import type { KindRef, KubeObject } from '../kube/objects.ts';
 import { readyEndpoints } from '../traffic/endpoints.ts';
 import { linksOf, type Scene } from '../traffic/router.ts';
 import { emptyService, livePins, pinWrites, previewWrites } from '../traffic/services.ts';
 import { wire, wireRouters } from '../traffic/wiring.ts';
 import { besideNames } from '../workloads/beside.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
-import { readHold } from '../workloads/hold.ts';
+import { isMarked, readHold } from '../workloads/hold.ts';
 import { readRecord } from '../workloads/record.ts';
 import { replicaSetName } from '../workloads/replicasets.ts';
 import { imagesOf, type Workload, type WorkloadKind } from '../workloads/workload.ts';
@@ -19,6 +19,14 @@ import { enter, releaseId, stopIfDue } from './lifecycle.ts';
 import { graceMs } from './move.ts';
 import { isGhost, observeFleet, timeOf, type Bound, type Memory } from './situation.ts';
 import { freshRouting, markedRouting } from './terms.ts';
+
+/** Kubernetes copies a Deployment's marks to its newest ReplicaSet, and that copy may show up after the marks have gone. */
+export function markedWorkload(cluster: Cluster, kind: KindRef, name: string): Workload | undefined {
+  const workload = cluster.get<Workload>(kind, name);
+  if (!workload || isMarked(workload.metadata)) return workload;
+  const sets = kind.kind === DEPLOYMENT.kind ? cluster.childrenOf(REPLICA_SET, workload.metadata.uid) : [];
+  return sets.some(({ metadata }) => isMarked(metadata)) ? workload : undefined;
+}
 
 /**
  * Stands in for a Rollout that is gone, so that the ordinary planner keeps the workload safe and cleans up after it.

@@ -588,6 +588,11 @@ export const REGRESSIONS = {
     writes: 6,
     runs: 6,
   },
+  'with no Rollout, a ReplicaSet loses the marks that Kubernetes copied, however late it is seen': {
+    setup: { style: 'canary', steps: fifth },
+    events: [atRest('deleteRollout', true), atRest('staleCache', 'ReplicaSet', 15), atOnce('newImage')],
+    runs: 20,
+  },
 };
 
 export function historiesOf(regression) {

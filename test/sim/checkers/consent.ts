@@ -223,7 +223,11 @@ export class Consent {
     const alone = pods.length === replicas && pods.every((pod) => versionOf(pod) === version && isServing(pod));
     const seen = canaryStatus?.observedWorkloadGeneration === workload.metadata.generation;
     const recorded = canaryStatus?.stableRevision === canaryStatus?.podTemplateHash;
-    if (!alone || replicas === 0 || !seen || !recorded || !['Healthy', 'Disabled'].includes(phase)) return;
+    // Kubernetes may be about to start a pod of a template that was there a moment ago.
+    const isStill =
+      workload.status?.observedGeneration === workload.metadata.generation &&
+      server.list('ReplicaSet').every((set) => versionOf(set) === version || set.spec.replicas === 0);
+    if (!alone || !isStill || replicas === 0 || !seen || !recorded || !['Healthy', 'Disabled'].includes(phase)) return;
     this.#allowed.clear();
     // Pods that are still stopping may answer until they have gone.
     for (const pod of server.list('Pod')) this.allow(versionOf(pod), 0, 100);

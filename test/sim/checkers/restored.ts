@@ -15,7 +15,7 @@ export function checkRestored(sim) {
 
 /** Call it once the release has ended, and the cluster is at rest. */
 export function requireRestored(sim) {
-  const { user, server, rollout, workload, setup, reaction } = sim;
+  const { user, server, rollout, workload, setup } = sim;
   const require = (holds, describe) => sim.require(holds, 'Restored', describe);
   const version = sim.gate.rival ? versionOf(workload) : versionOf(user.workload);
   const pods = { [version]: sim.replicas };
@@ -42,12 +42,6 @@ export function requireRestored(sim) {
   for (const object of server.all()) {
     const marked = Object.keys(object.metadata.annotations ?? {}).some((key) => MARKS.test(key));
     const generated = [setup.kind, 'Service', 'Ingress'].includes(object.kind) && !user.owns(object);
-    if (!marked && !generated) continue;
-    const isCopy =
-      object.kind === 'ReplicaSet' &&
-      !rollout &&
-      (reaction.wasLateAt('ReplicaSet', 0) || sim.operator.madeWithoutRollout);
-    require(sim.excuse({ 'marks without a Rollout': isCopy }), () =>
-      `${object.kind} ${object.metadata.name} is left, or has a mark`);
+    require(!marked && !generated, () => `${object.kind} ${object.metadata.name} is left, or has a mark`);
   }
 }
