@@ -11,6 +11,8 @@ import { likeliestStable } from '../workloads/stable.ts';
 import { imagesOf, type Revision } from '../workloads/workload.ts';
 import { awaitsRollout, isGhost, observeFleet, type Bound, type Situation } from './situation.ts';
 
+const ABORTED_BEFORE = 'this template was aborted before';
+
 type Stable = Pick<Release, 'stableRevision' | 'from'>;
 
 /**
@@ -165,6 +167,10 @@ export function follow(situation: Situation, history: Summary[]): { release: Rel
   if (isGivenBack(situation) && !aborted && stage !== 'Rolling') {
     return { release: leave(release, `the Rollout was ${isDeleted(rollout) ? 'deleted' : 'disabled'}`) };
   }
+  // What was being left to Kubernetes was another template, which the aborted one has replaced again.
+  if (stage === 'Leaving' && held && situation.verdicts.failed.includes(revision)) {
+    return { release: abort(release, ABORTED_BEFORE) };
+  }
   // The aborted template has returned and is held anew, so from now on the stable one means a revert.
   const returned = stage !== 'Aborting' && release.wroteBack ? { wroteBack: undefined, committed: undefined } : {};
   return { release: stopIfDue(situation, { ...release, id: releaseId(situation), ...returned }) };
@@ -184,7 +190,7 @@ function isGivenBack({ rollout, record, verdicts, revision }: Bound): boolean {
 export function stopIfDue(bound: Bound, release: Release): Release {
   const { rollout, verdicts } = bound;
   if (!isAbortable(release.stage) || awaitsRollout(bound)) return release;
-  if (verdicts.failed.includes(release.revision)) return abort(release, 'this template was aborted before');
+  if (verdicts.failed.includes(release.revision)) return abort(release, ABORTED_BEFORE);
   if (!isDeleted(rollout) || release.stage === 'Rolling') return release;
   return abort(release, isGhost(rollout) ? 'its Rollout is gone' : 'its Rollout was deleted');
 }

@@ -593,6 +593,13 @@ export const REGRESSIONS = {
     events: [atRest('deleteRollout', true), atRest('staleCache', 'ReplicaSet', 15), atOnce('newImage')],
     runs: 20,
   },
+  'an aborted template that returns while another is being left to Kubernetes stays out': {
+    setup: { routing: 'alb', replicas: 4, steps: fifth },
+    events: [atRest('deleteRollout', false), [{ writes: 3 }, ['newImage']]],
+    race: [['goBack']],
+    writes: 4,
+    runs: 4,
+  },
 };
 
 export function historiesOf(regression) {
