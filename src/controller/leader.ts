@@ -16,6 +16,7 @@ import type { News } from '../release/news.ts';
 import { earliest } from '../release/situation.ts';
 import { isMarked } from '../workloads/hold.ts';
 import { kindOf, KINDS } from '../workloads/kinds.ts';
+import type { Workload } from '../workloads/workload.ts';
 import type { Configuration } from './configuration.ts';
 import { disown } from './disown.ts';
 import { tell } from './herald.ts';
@@ -164,13 +165,16 @@ export class Leader {
   }
 
   /** A marked workload needs a pass even if no Rollout has read it: the Rollout may be gone. */
-  #noticeMarks({ apiVersion, kind, metadata }: KubeObject): void {
-    if (!isMarked(metadata)) return;
-    const workload =
-      kind === REPLICA_SET.kind
-        ? metadata.ownerReferences?.find(({ controller }) => controller)
-        : { apiVersion, kind, name: metadata.name };
-    if (workload && kindOf(workload)) this.queue.add(workloadKey(metadata.namespace, workload));
+  #noticeMarks(object: KubeObject): void {
+    const { apiVersion, kind, metadata } = object;
+    const isCopy = kind === REPLICA_SET.kind;
+    const workload = isCopy
+      ? metadata.ownerReferences?.find(({ controller }) => controller)
+      : { apiVersion, kind, name: metadata.name };
+    if (!workload || !kindOf(workload)) return;
+    const key = workloadKey(metadata.namespace, workload);
+    if (!isCopy) this.#reconciler.standIns.notice(key, object as Workload);
+    if (isMarked(metadata)) this.queue.add(key);
   }
 
   #world(): World {

@@ -1,21 +1,21 @@
 /** One pass for one workload: snapshot, plan, write. The controller, the simulator and the offline commands share it. */
 import type { Catalog } from '../api/catalog.ts';
 import type { CheckStatus } from '../api/checks.ts';
-import { attempt, type Cluster } from '../api/cluster.ts';
+import type { Cluster } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
 import { byPrecedence } from '../api/rivals.ts';
-import { groupKind, openRelease, type Rollout } from '../api/rollout.ts';
+import { groupKind, type Rollout } from '../api/rollout.ts';
 import type { Urgency } from '../api/script.ts';
 import type { Reference } from '../api/spec.ts';
 import { ApiError, messageOf } from '../kube/errors.ts';
 import type { Plan } from '../release/draft.ts';
 import type { News } from '../release/news.ts';
 import { blocked, plan } from '../release/plan.ts';
-import { ghostOf, markedWorkload, understudyOf } from '../release/recovery.ts';
 import { earliest } from '../release/situation.ts';
 import { KINDS } from '../workloads/kinds.ts';
 import { NotSynced } from './mirror.ts';
 import { isMereProgress } from './progress.ts';
+import { StandIns } from './stand-ins.ts';
 import { urgencyOf } from './urgency.ts';
 import { isRefusal, isStale, Writer, type Outlet } from './writer.ts';
 
@@ -47,12 +47,10 @@ interface Failure {
 }
 
 export class Reconciler {
+  readonly standIns = new StandIns();
   readonly #world: World;
   readonly #writer: Writer;
   // Losing any of these changes only timing and wording.
-  readonly #ghosts = new Map<string, Rollout>();
-  /** Stand-ins for Rollouts with routes in force, in case one is removed by force together with its workload. */
-  readonly #understudies = new Map<string, Rollout>();
   readonly #failures = new Map<string, Failure>();
   readonly #progressDueAtMs = new Map<string, number>();
   /** When the release began whose pods may not be labelled. */
@@ -70,8 +68,7 @@ export class Reconciler {
     const [found, ...rivals] = world.rolloutsOf(key).sort(byPrecedence);
     const rollout = found ?? (await this.#ghost(key));
     if (!rollout) {
-      this.#ghosts.delete(key);
-      this.#understudies.delete(key);
+      this.standIns.forget(key);
       this.#failures.delete(key);
       this.#progressDueAtMs.delete(key);
       this.#unlabelled.delete(key);
@@ -123,13 +120,7 @@ export class Reconciler {
     const [namespace = '', kindName, name = ''] = key.split('/');
     const kind = KINDS.find((candidate) => groupKind(candidate) === kindName);
     if (!kind) return undefined;
-    const { value: workload } = await this.#world.read(key, namespace, (cluster) =>
-      attempt(() => markedWorkload(cluster, kind, name)),
-    );
-    const last = this.#ghosts.get(key);
-    // A workload that goes in the middle of the way back leaves its routes to be undone all the same.
-    const unfinished = last ? openRelease(last) && last : this.#understudies.get(key);
-    const ghost = workload ? { ...ghostOf(workload, kind), status: last?.status } : unfinished;
+    const ghost = await this.#world.read(key, namespace, (cluster) => this.standIns.find(key, cluster, kind, name));
     if (!ghost) return undefined;
     const live = await this.#world.liveRollouts(namespace, ghost.spec.workloadRef);
     return live.length > 0 ? undefined : ghost;
@@ -141,16 +132,13 @@ export class Reconciler {
     // First, so that whoever sees the step pause finds the labels there.
     const labelled = await this.#label(key, stored, planned);
     let rollout = stored;
+    this.standIns.planned(key, stored, planned.status);
     if (stored.metadata.uid) {
-      this.#ghosts.delete(key);
-      if (planned.status.routing) this.#understudies.set(key, understudyOf(stored, planned.status));
-      else this.#understudies.delete(key);
       rollout = await this.#record(key, stored, planned, errors).catch((error: unknown) =>
         this.#showRefusal(key, stored, error),
       );
     } else {
       this.#progressDueAtMs.delete(key);
-      this.#ghosts.set(key, { ...stored, status: planned.status });
     }
     this.#world.announce(key, rollout, planned);
     this.#world.tell?.(key, rollout, planned.news);

@@ -156,7 +156,9 @@ export function follow(situation: Situation, history: Summary[]): { release: Rel
     };
   }
   if (revision !== release.revision || stage === 'Reverting') {
-    if (!held || isGivenBack(situation)) return { release: leave(release, 'the template changed outside the release') };
+    // A Rollout that is being deleted stores no verdicts, so only the outcome tells that the last template was aborted.
+    const last = aborted ? close(release, 'Aborted', situation.now, stage) : release;
+    if (!held || isGivenBack(situation)) return { release: leave(last, 'the template changed outside the release') };
     const { ended, next } = supersede(situation, history);
     return { ended, release: stopIfDue(situation, next) };
   }

@@ -1,62 +1,21 @@
 /** Releases that Sluice finds rather than starts: Kruise's, a restored one, one without its Rollout or its workload. */
 import { DEPLOYMENT, remove, REPLICA_SET, type Cluster, type Write } from '../api/cluster.ts';
 import { isGeneratedFor } from '../api/generated.ts';
-import { ROLLOUT } from '../api/keys.ts';
-import { routeOf, stepsOf, type Rollout } from '../api/rollout.ts';
-import type { Release, RoutingState, Status } from '../api/status.ts';
-import type { KindRef, KubeObject } from '../kube/objects.ts';
+import { isActive, routeOf, stepsOf, type Rollout } from '../api/rollout.ts';
+import type { Release, RoutingState } from '../api/status.ts';
+import type { KubeObject } from '../kube/objects.ts';
 import { readyEndpoints } from '../traffic/endpoints.ts';
 import { linksOf, type Scene } from '../traffic/router.ts';
 import { emptyService, livePins, pinWrites, previewWrites } from '../traffic/services.ts';
 import { wire, wireRouters } from '../traffic/wiring.ts';
 import { besideNames } from '../workloads/beside.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
-import { isMarked, readHold } from '../workloads/hold.ts';
-import { readRecord } from '../workloads/record.ts';
 import { replicaSetName } from '../workloads/replicasets.ts';
-import { imagesOf, type Workload, type WorkloadKind } from '../workloads/workload.ts';
+import { imagesOf } from '../workloads/workload.ts';
 import { enter, releaseId, stopIfDue } from './lifecycle.ts';
 import { graceMs } from './move.ts';
 import { isGhost, observeFleet, timeOf, type Bound, type Memory } from './situation.ts';
 import { freshRouting, markedRouting } from './terms.ts';
-
-/** Kubernetes copies a Deployment's marks to its newest ReplicaSet, and that copy may show up after the marks have gone. */
-export function markedWorkload(cluster: Cluster, kind: KindRef, name: string): Workload | undefined {
-  const workload = cluster.get<Workload>(kind, name);
-  if (!workload || isMarked(workload.metadata)) return workload;
-  const sets = kind.kind === DEPLOYMENT.kind ? cluster.childrenOf(REPLICA_SET, workload.metadata.uid) : [];
-  return sets.some(({ metadata }) => isMarked(metadata)) ? workload : undefined;
-}
-
-/**
- * Stands in for a Rollout that is gone, so that the ordinary planner keeps the workload safe and cleans up after it.
- * Its status is kept in memory: losing it only restarts a grace period.
- */
-export function ghostOf(workload: Workload, kind: WorkloadKind): Rollout {
-  const { apiVersion, metadata } = workload;
-  return {
-    ...ROLLOUT,
-    metadata: {
-      name: readHold(workload, kind)?.rollout ?? readRecord(workload)?.routing?.rollout ?? '',
-      namespace: metadata.namespace,
-      deletionTimestamp: metadata.creationTimestamp ?? 'gone',
-    },
-    spec: {
-      workloadRef: { apiVersion, kind: workload.kind, name: metadata.name },
-      strategy: { canary: { steps: [] } },
-    },
-  };
-}
-
-/** The ghost of a Rollout whose workload has gone too, and has left no marks to make one from. */
-export function understudyOf({ metadata: { name, namespace }, spec }: Rollout, { release, routing }: Status): Rollout {
-  return {
-    ...ROLLOUT,
-    metadata: { name, namespace, deletionTimestamp: 'gone' },
-    spec: { workloadRef: spec.workloadRef, strategy: { canary: { steps: [] } } },
-    status: { release, routing },
-  };
-}
 
 /**
  * The memory of a release that has no status yet. It may already have pods and routes, but never has an approval.
@@ -150,7 +109,9 @@ export function unwire(rollout: Rollout, cluster: Cluster, nowMs: number, mayRet
   const routing = { ...stored, changing: undefined, settlesAt };
   if (Date.parse(settlesAt ?? '') > nowMs) return { routing, writes: pins, wakeAtMs: Date.parse(settlesAt ?? '') };
   const rest = wire({ ...scene, state: { ...routing, pin: undefined, canary: undefined } }).writes;
-  const writes = [...extras, ...rest, ...previewWrites(unpinned, undefined)];
+  // With no Rollout, no later release takes these over.
+  const unowned = isActive(rollout) || extras.length > 0 ? [] : orphanedBesides(cluster, workload);
+  const writes = [...extras, ...unowned, ...rest, ...previewWrites(unpinned, undefined)];
   return { routing: writes.length > 0 ? routing : undefined, writes };
 }
 

@@ -84,7 +84,8 @@ function awaitsTemplate(situation: Situation): boolean {
 function judged(verdicts: Verdicts, { stage, outcome, revision, from }: Release): Verdicts {
   if (outcome === 'Succeeded') return withProven(verdicts, revision);
   const known = from && stage !== 'Ended' ? withProven(verdicts, from) : verdicts;
-  return isAborted(stage) && revision !== from ? withFailed(known, revision) : known;
+  const wasAborted = isAborted(stage) || (stage === 'Leaving' && outcome === 'Aborted');
+  return wasAborted && revision !== from ? withFailed(known, revision) : known;
 }
 
 /** Keeps the deadline's clock, and turns a wait that has lasted too long into an abort or a stall. */

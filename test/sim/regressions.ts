@@ -600,6 +600,11 @@ export const REGRESSIONS = {
     writes: 4,
     runs: 4,
   },
+  'the pin goes when a workload is restored without its Rollout, and deleted at once': {
+    setup: { style: 'blueGreen', routing: 'alb', steps: fifth },
+    events: [atRest('deleteRollout', false), [{ writes: 2 }, ['restore', 0, true]], atOnce('recreate', true, 1)],
+    runs: 20,
+  },
 };
 
 export function historiesOf(regression) {
