@@ -25,7 +25,8 @@ export function shareInForce(situation: Situation, routing: RoutingState | undef
 /** Whatever a person who reads the step would not expect, in brackets. */
 export function stepNotes(situation: Situation, routing: RoutingState | undefined, step: Step): string {
   const { release, fleet, candidate } = situation;
-  const excess = !fleet.restorable && candidate.requested > shareOf(step.replicas ?? 0, fleet.replicas);
+  const asked = fleet.gated ? 0 : shareOf(step.replicas ?? 0, fleet.replicas);
+  const excess = !fleet.restorable && candidate.requested > asked;
   const notes = [
     excess && `${candidate.requested} pods have the new template, more than the step asks for`,
     fleet.leftOut && `going on without it: ${fleet.leftOut}`,

@@ -605,6 +605,16 @@ export const REGRESSIONS = {
     events: [atRest('deleteRollout', false), [{ writes: 2 }, ['restore', 0, true]], atOnce('recreate', true, 1)],
     runs: 20,
   },
+  'a gate says that pods of an interrupted promotion already have the new template': {
+    setup: {
+      kind: 'StatefulSet',
+      advanced: true,
+      unbatchable: true,
+      steps: [{ replicas: '100%' }, { replicas: '100%' }],
+    },
+    first: ['newImage', '-slow'],
+    events: [atRest('ask', 'promote-full'), [{ ms: 30_000 }, ['recreate', true, 1]]],
+  },
 };
 
 export function historiesOf(regression) {
