@@ -3,13 +3,12 @@ import { update, withMetadata, type Write } from '../api/cluster.ts';
 import { BYPASS, HELD_BECAUSE } from '../api/keys.ts';
 import { describeProblem } from '../api/problems.ts';
 import { isActive, openRelease, stepsOf } from '../api/rollout.ts';
-import { HISTORY_LENGTH, type Release, type RoutingState } from '../api/status.ts';
+import type { Release, RoutingState } from '../api/status.ts';
 import { rolloutProblems } from '../api/validation.ts';
-import { storedVerdicts, withProven, type Verdicts } from '../api/verdicts.ts';
+import { withProven, type Verdicts } from '../api/verdicts.ts';
 import type { Scene } from '../traffic/router.ts';
 import { hasWidenedService, previewWrites, unselected } from '../traffic/services.ts';
 import { obstacleTo, wire } from '../traffic/wiring.ts';
-import { revisionDigest } from '../workloads/canonical.ts';
 import { holdWrites, isShut, labelled, newHold, unlabelled, withoutHold } from '../workloads/hold.ts';
 import type { Fleet } from '../workloads/workload.ts';
 import { removeJobs } from './checks.ts';
@@ -81,23 +80,10 @@ function routingToMind(bound: Bound, binds: boolean): RoutingState | undefined {
   return state && (binds || hasWidenedService({ ...bound, state })) ? state : undefined;
 }
 
-/** A template that runs in full is stable. So were those that Kubernetes released before Sluice knew the workload. */
-function restingVerdicts(
-  { rollout, workload, hold, verdicts, revision }: Bound,
-  fleet: Fleet,
-  runs: boolean,
-): Verdicts {
-  const history = rollout.status?.history ?? [];
-  const isFirstSight = !storedVerdicts(rollout) && !hold && history.length < HISTORY_LENGTH;
-  // A revision that is younger than the one that runs was backed out of.
-  const runningSince = fleet.revisions.find(({ label }) => label === fleet.latest)?.createdAt ?? '';
-  const earlier = (isFirstSight ? fleet.revisions : [])
-    .filter(({ createdAt = '' }) => createdAt <= runningSince)
-    .flatMap(({ template }) => (template ? [revisionDigest(workload, template)] : []))
-    .filter((each) => each !== revision && !history.some((entry) => entry.revision === each));
-  const known = { ...verdicts, proven: [...new Set([...verdicts.proven, ...earlier.reverse()])] };
-  const hasEverRun = fleet.replicas > 0 || known.proven.length > 0;
-  return runs && hasEverRun ? withProven(known, revision) : known;
+/** A template that runs in full is stable. Kubernetes' history does not tell whether the earlier ones ever worked. */
+function restingVerdicts({ verdicts, revision }: Bound, fleet: Fleet, runs: boolean): Verdicts {
+  const hasEverRun = fleet.replicas > 0 || verdicts.proven.length > 0;
+  return runs && hasEverRun ? withProven(verdicts, revision) : verdicts;
 }
 
 function restingWrites(bound: Bound, fleet: Fleet, scene: Scene | undefined, binds: boolean): Write[][] {

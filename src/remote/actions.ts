@@ -83,7 +83,7 @@ export async function undo(target: Target, number?: number): Promise<string> {
   const verdicts = verdictsOf(rollout);
   if (verdicts.failed.includes(revision.digest ?? '')) return `${going}; it was aborted, so it waits for sluice retry`;
   const skipsSteps = revision.role === 'stable' || isProven(verdicts, revision.digest ?? '');
-  return skipsSteps ? going : `${going}; it was never stable, so it takes the steps`;
+  return skipsSteps ? going : `${going}; the Rollout has not seen it as stable, so it takes the steps`;
 }
 
 export function revisionToRestore(inspection: Inspection, number?: number): Numbered {

@@ -27,7 +27,6 @@ export function replicaSetsOf(sight: Sight, deployment: KubeObject): ReplicaSet[
       object,
       label: object.spec.template.metadata?.labels?.[TEMPLATE_HASH] ?? object.metadata.name,
       template: bareTemplate(object.spec.template),
-      createdAt: object.metadata.creationTimestamp,
       requested: object.spec.replicas ?? 1,
       pods: podsOf(sight, object),
       draining: drainingPodsOf(sight, object).length,

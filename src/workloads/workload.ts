@@ -61,7 +61,6 @@ export interface Workload extends KubeObject {
 export type Fields = Record<string, unknown>;
 
 export interface Revision {
-  createdAt?: string;
   /** The value of the revision label on its pods. */
   label: string;
   template?: PodTemplate;

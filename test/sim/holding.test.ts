@@ -151,6 +151,12 @@ describe('only a decision lifts the hold', () => {
     expectAtStepOne(sim);
   });
 
+  test('an undo to a revision from before the Rollout takes the steps', async () => {
+    const sim = await releasing({ kind: 'StatefulSet' });
+    await after(sim, ['setImage', 'v3'], APPROVE, APPROVE, ['deleteRollout'], ['bind'], ['undo', 2]);
+    expectAtStepOne(sim);
+  });
+
   test('an undo that no leader sees for ten minutes still skips the steps, and only once', async () => {
     const sim = await after(await releasing(), APPROVE, APPROVE);
     sim.faults.crash(600);
