@@ -75,11 +75,19 @@ export function revert(situation: Situation): Turn {
   return turn.wait ? turn : proceed(turn, { release: { ...release, committed: true } });
 }
 
+/** A promotion may have lifted the hold unseen. The write of the record fails if so, and until it is taken nothing is sure. */
+function mayHaveLostHold({ release, record, verdicts, reverted }: Situation): boolean {
+  const isOwed = verdicts.failed.includes(release.revision) && record?.aborted !== release.revision;
+  return isOwed && !reverted;
+}
+
 export function abortTo(situation: Situation): Turn {
   const { release, rollout, hold, fleet, reverted, now } = situation;
   if (reverted || (hold && fleet.restorable)) {
     const turn = retreat(situation, givesUpOnStable(situation));
-    return turn.wait ? turn : proceed(turn, { release: close(release, 'Aborted', now, 'Aborted') });
+    if (turn.wait) return turn;
+    if (mayHaveLostHold(situation)) return waitFor(turn, { on: 'pods', message: 'recording the decision' });
+    return proceed(turn, { release: close(release, 'Aborted', now, 'Aborted') });
   }
   const template = situation.stableTemplate;
   // The record rides on the write that puts the stable template back, and the webhook clears it on a user's write.

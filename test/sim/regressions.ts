@@ -615,6 +615,16 @@ export const REGRESSIONS = {
     first: ['newImage', '-slow'],
     events: [atRest('ask', 'promote-full'), [{ ms: 30_000 }, ['recreate', true, 1]]],
   },
+  'an abort that has not seen the promotion lift the hold still brings stable back': {
+    setup: { routing: 'none', limits: 'Recreate', steps: [{ replicas: 1 }] },
+    events: [atRest('ask', 'approve'), atOnce('staleCache', 'workload', 4)],
+    race: [
+      ['outage', 1],
+      ['ask', 'abort'],
+    ],
+    writes: 4,
+    runs: 8,
+  },
 };
 
 export function historiesOf(regression) {
