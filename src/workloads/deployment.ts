@@ -259,9 +259,11 @@ function handOver(sets: Sets): Change {
   const crowded = owned.filter((set) => set.requested > 0).length > 1;
   const [set] = beside?.label === latest && !release?.podMetadata ? beside.sets : [];
   if (!set || set.requested === 0) return { fields: PAUSED, writes: [] };
-  // Until the unpause Kubernetes trims stable to make room, which is safe only if the candidate can serve instead.
+  // Until the unpause Kubernetes trims stable to make room, or both sets if a new template comes just then. That is safe
+  // only if each can serve in place of the other.
   // And it would answer a revert by emptying the candidate, which in blue-green style has all the requests.
-  const safe = countAvailable(set.pods) >= set.requested && release?.style !== 'BlueGreen';
+  const allServe = [set, ...owned].every(({ pods, requested }) => countAvailable(pods) >= requested);
+  const safe = allServe && release?.style !== 'BlueGreen';
   // Where the two sets are too few for its surge, it would add stable pods instead.
   const total = sum(owned.map(({ requested }) => requested)) + set.requested;
   const isShort = total < boundsOf(workload.spec.strategy, specReplicas(workload)).mostPods;

@@ -625,6 +625,20 @@ export const REGRESSIONS = {
     writes: 4,
     runs: 8,
   },
+  'a template that comes during the hand-over does not trim a candidate beside a broken stable revision': {
+    setup: {
+      style: 'canary',
+      routing: 'none',
+      replicas: 4,
+      version: 'v1-crash',
+      limits: { maxSurge: 1, maxUnavailable: 2 },
+      steps: [{ replicas: '100%' }, { replicas: '75%' }],
+    },
+    events: [atRest('ask', 'approve'), atRest('ask', 'approve')],
+    race: [['newImage']],
+    writes: 3,
+    runs: 12,
+  },
 };
 
 export function historiesOf(regression) {
