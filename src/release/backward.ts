@@ -71,8 +71,14 @@ function replaceSuperseded(situation: Situation): Turn {
 export function revert(situation: Situation): Turn {
   const { release, hold } = situation;
   if (release.committed || !hold) return finish(situation, 'RolledBack');
-  const turn = retreat(situation, givesUpOnStable(situation));
+  const turn = retreat(situation, givesUpOnStable(situation) && !guardsStable(situation));
   return turn.wait ? turn : proceed(turn, { release: { ...release, committed: true } });
+}
+
+/** The end of the hold would lift the pin and give the candidate's pods requests. A deleted Rollout is no reason for that. */
+function guardsStable({ rollout, release, routing, stable, others }: Situation): boolean {
+  const isShutOut = routing?.pin === release.stableRevision && !routing.route?.weight && others.ready > 0;
+  return isShutOut && stable.ready > 0 && !rollout.spec.disabled;
 }
 
 /** A promotion may have lifted the hold unseen. The write of the record fails if so, and until it is taken nothing is sure. */

@@ -634,10 +634,21 @@ export const REGRESSIONS = {
       limits: { maxSurge: 1, maxUnavailable: 2 },
       steps: [{ replicas: '100%' }, { replicas: '75%' }],
     },
-    events: [atRest('ask', 'approve'), atRest('ask', 'approve')],
+    // Of two sets that were made in one second, Kubernetes trims the first by name.
+    events: [
+      atRest('revert'),
+      atRest('recreate', false, 1),
+      [{ ms: 200 }, ['newImage']],
+      atRest('ask', 'approve'),
+      atRest('ask', 'approve'),
+    ],
     race: [['newImage']],
-    writes: 3,
-    runs: 12,
+    writes: 1,
+    runs: 6,
+  },
+  'a revert that is stuck behind a dead node keeps the pin when its Rollout is deleted': {
+    setup: { kind: 'StatefulSet', replicas: 4, progressDeadlineSeconds: 120, steps: [{ replicas: 2, traffic: '0%' }] },
+    events: [atRest('deadNode', 1, 400), atOnce('revert'), [{ ms: 10_000 }, ['deleteRollout', false]]],
   },
 };
 
