@@ -114,6 +114,10 @@ export class Consent {
     else if (this.retried) this.failed.delete(this.retried);
     if (!isAborted(status)) this.retried = undefined;
     if (position === 'promoted') for (const set of [this.free, this.onceStable]) set.add(version);
+    // A restore in the middle of Kubernetes' update can leave only pods of the version that was let through.
+    const from = typeof position === 'number' && this.#versions.get(status.release.from);
+    const isReplaced = this.free.has(from) && this.#sim.podsOf(this.stable).length === 0;
+    if (isReplaced && this.#sim.podsOf(from).length > 0) this.stable = from;
     this.shownSteps = stagesOf(after).steps;
     if (position !== positionOf(before.status)) this.#forgetGone(position, version);
     this.#allowStep();
