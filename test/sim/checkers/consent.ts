@@ -145,7 +145,8 @@ export class Consent {
     const adopts = ['Pod', 'ReplicaSet', ...(countsRevisions ? ['ControllerRevision'] : [])].some((kind) =>
       server.list(kind).some((object) => isAlive(object) && !object.metadata.ownerReferences),
     );
-    const isFirst = before ? !this.#sim.hasHadPods && !isHeld(after) : actor === 'user' && !adopts;
+    const hasNeverRun = !this.#sim.hasHadPods && !isHeld(after);
+    const isFirst = before ? hasNeverRun : actor === 'user' && (hasNeverRun || !adopts);
     const unbound = actor === 'user' && !isActive(rollout) && !(this.failed.has(version) && isHeld(after));
     if (changed && ((isFirst && !this.failed.has(version)) || unbound)) this.free.add(version);
     if (changed && isFirst && !isHeld(after) && this.free.has(version)) {
