@@ -1,5 +1,6 @@
 /** The three admission endpoints. They look things up, and write nothing. */
 import type { Catalog } from '../api/catalog.ts';
+import { REPLICA_SET } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
 import { BYPASS } from '../api/keys.ts';
 import { describeProblem } from '../api/problems.ts';
@@ -15,6 +16,7 @@ import { admitCreation } from './creation.ts';
 import { admitWorkloadStatus } from './current-revision.ts';
 import type { Admission, AdmissionRequest, Verdict } from './review.ts';
 import { admitStatus, admitVerbs, withFinalizer } from './verbs.ts';
+import { mayWakeReplicaSet, wakingRefusal } from './waking.ts';
 import { admitOwnWrite, admitUserWrite, changesTemplate } from './workloads.ts';
 
 const SHIPS = 'a release is running; Kubernetes will now update all pods, with no more steps';
@@ -56,7 +58,11 @@ async function mutateWorkload(world: AdmissionWorld, request: AdmissionRequest):
   // What becomes of a new template depends on whether the Rollout is still there, and on what it has just aborted.
   const trustsCache = cached && isActive(cached) && !changesTemplate(before, after);
   const [rollout] = trustsCache ? [cached] : (await world.liveRollouts(namespace, reference)).toSorted(byPrecedence);
-  return admitUserWrite({ kind, before, after, rollout });
+  const verdict = admitUserWrite({ kind, before, after, rollout });
+  const stored = { kind, before, after: ((verdict.allowed && verdict.object) || after) as Workload, rollout };
+  if (!verdict.allowed || !rollout || !mayWakeReplicaSet(stored)) return verdict;
+  const sets = await world.list(REPLICA_SET, namespace, after.spec.selector?.matchLabels ?? {});
+  return wakingRefusal(stored, rollout, sets as Workload[]) ?? verdict;
 }
 
 function mutateRollout(world: AdmissionWorld, { object, oldObject, userInfo, subResource }: AdmissionRequest): Verdict {

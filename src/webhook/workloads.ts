@@ -135,10 +135,7 @@ function unholdable({ kind, before, after, rollout }: WorkloadUpdate): Verdict |
   if (!kind.placesPodsOnNodes || !rollout || !isActive(rollout)) return undefined;
   const revision = revisionDigest(after);
   const aborted = abortedRefusal(after, rollout, `every new pod of a ${after.kind} would have it`);
-  const lastRequest = requestsOf(rollout).at(-1);
-  const isUndo =
-    lastRequest?.verb === 'undo' && lastRequest.subject === revision && isProven(verdictsOf(rollout), revision);
-  const goesBack = isUndo || revision === openRelease(rollout)?.from;
+  const goesBack = isAnnouncedUndo(rollout, revision) || revision === openRelease(rollout)?.from;
   const field = kind.replicas(before) > 0 && !goesBack && narrowedBy(before.spec.template, after.spec.template);
   if (aborted || !field) return aborted;
   const message =
@@ -146,6 +143,12 @@ function unholdable({ kind, before, after, rollout }: WorkloadUpdate): Verdict |
     `from any node that no longer fits, before the first step. Make that change alone, with the annotation ${BYPASS} ` +
     `or while Rollout ${rollout.metadata.name} is disabled, and then release the rest`;
   return { allowed: false, message };
+}
+
+/** Whether `sluice undo` is going back to this revision, and may do so without steps. */
+export function isAnnouncedUndo(rollout: Rollout, revision: string): boolean {
+  const last = requestsOf(rollout).at(-1);
+  return last?.verb === 'undo' && last.subject === revision && isProven(verdictsOf(rollout), revision);
 }
 
 /** For a template that was aborted, where no hold can keep it off the pods, for the reason given. */

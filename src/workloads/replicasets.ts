@@ -35,7 +35,7 @@ export function replicaSetsOf(sight: Sight, deployment: KubeObject): ReplicaSet[
 }
 
 /** Sorts as Kubernetes orders ReplicaSets, the oldest first. */
-export function age({ object: { metadata } }: ReplicaSet): string {
+export function age({ object: { metadata } }: Pick<ReplicaSet, 'object'>): string {
   return `${metadata.creationTimestamp}/${metadata.name}`;
 }
 

@@ -151,6 +151,19 @@ describe('only a decision lifts the hold', () => {
     expectAtStepOne(sim);
   });
 
+  test('a Recreate Deployment between two revisions takes no template that would wake an aborted one', async () => {
+    const sim = await releasing({ limits: 'Recreate', preStopSeconds: 8, steps: [steps[0]] }, 'v2-never');
+    await after(sim, APPROVE);
+    await sim.user.ask('abort');
+    await sim.wait(3000);
+    expect(sim.pods()).toEqual({});
+    expect(await sim.user.setImage('v3')).toBe(false);
+    await settle(sim);
+    expect(await sim.user.setImage('v3')).toBe(true);
+    await settle(sim);
+    expect(sim.pods()).toEqual({ v1: 4 });
+  });
+
   test('an undo to a revision from before the Rollout takes the steps', async () => {
     const sim = await releasing({ kind: 'StatefulSet' });
     await after(sim, ['setImage', 'v3'], APPROVE, APPROVE, ['deleteRollout'], ['bind'], ['undo', 2]);

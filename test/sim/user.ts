@@ -11,7 +11,7 @@ import { waitsForApproval } from './status.ts';
 
 /** Why a write to the workload may be refused: the webhook is down, another changed the template, or it is kept out. */
 const FAIR_REFUSAL =
-  /failed calling webhook|hold\.sluice\.dev|was aborted|has taken this pod template off|has yet to see/;
+  /failed calling webhook|hold\.sluice\.dev|was aborted|has taken this pod template off|has yet to see|between two revisions/;
 
 export class User {
   /** Approves each step as soon as it waits. */
