@@ -91,10 +91,15 @@ export function edited({ kind, metadata, spec, ...type }, count) {
   return { ...type, kind, metadata: { ...metadata, annotations }, spec: { ...spec, ...changes } };
 }
 
+/** Without the other webhook's prefix, which it puts on the image alone. One tag must stand for one template. */
+export const versionLabel = (version) => version.replace(/^m\d+\./, '');
+
 export function objectsOf({ routing, routeEdits, selectsVersion, version }) {
   return ROUTINGS[routing].objects.map((each) => {
     if (each.kind !== 'Service') return routeEdits ? edited(each, routeEdits) : each;
-    return selectsVersion ? { ...each, spec: { ...each.spec, selector: { app: 'web', version } } } : each;
+    return selectsVersion
+      ? { ...each, spec: { ...each.spec, selector: { app: 'web', version: versionLabel(version) } } }
+      : each;
   });
 }
 
@@ -113,7 +118,7 @@ export function referenceOf({ kind, advanced }) {
 export function workloadOf(setup) {
   const { kind, version, replicas, limits, parallel, minReadySeconds, revisionHistoryLimit, unbatchable } = setup;
   const labels = { app: 'web' };
-  const metadata = { labels: setup.selectsVersion ? { ...labels, version } : labels };
+  const metadata = { labels: setup.selectsVersion ? { ...labels, version: versionLabel(version) } : labels };
   const template = { metadata, spec: { containers: [{ name: 'app', image: `app:${version}` }] } };
   const maxUnavailable = limits.maxUnavailable || 1;
   const strategy = limits === 'Recreate' ? { type: 'Recreate' } : { type: 'RollingUpdate', rollingUpdate: limits };

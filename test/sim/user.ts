@@ -6,7 +6,7 @@ import { inspect } from '../../src/remote/inspect.ts';
 import { nextEviction } from '../../src/remote/restart.ts';
 import { stored, versionOf } from './cluster/objects.ts';
 import { withDefaults } from './cluster/server.ts';
-import { edited, objectsOf, rolloutOf, workloadOf } from './manifests.ts';
+import { edited, objectsOf, rolloutOf, versionLabel, workloadOf } from './manifests.ts';
 import { waitsForApproval } from './status.ts';
 
 /** Why a write to the workload may be refused: the webhook is down, another changed the template, or it is kept out. */
@@ -243,7 +243,7 @@ export class User {
     if (!this.setup.selectsVersion) return;
     this.#sim.reaction.upset();
     for (const service of this.objects.filter(({ kind }) => kind === 'Service')) {
-      this.#sim.server.patch(service, { spec: { selector: { version } } }, 'user');
+      this.#sim.server.patch(service, { spec: { selector: { version: versionLabel(version) } } }, 'user');
     }
   }
 
