@@ -185,7 +185,7 @@ export function follow(situation: Situation, history: Summary[]): { release: Rel
 function isGivenBack({ rollout, record, verdicts, revision }: Bound): boolean {
   if (verdicts.failed.includes(revision)) return false;
   if (!isDeleted(rollout)) return rollout.spec.disabled === true;
-  return record?.needsNoRollout === true || isProven(verdicts, revision);
+  return record?.needsNoRollout === true || record?.onceStable === revision || isProven(verdicts, revision);
 }
 
 /** Aborts a release that must not go on: its template has failed before, or nobody is left to approve it. */

@@ -85,8 +85,8 @@ function recordOf({ situation, turn: { release, routing, reinstates }, verdicts 
   const { rollout, workload, record, revision, reverted, stableTemplate } = situation;
   const candidate = reverted ? record?.withdrawn : recordable(workload.spec.template);
   const cameWithoutRollout = isDeleted(rollout) && record?.needsNoRollout;
-  const needsNoRollout =
-    cameWithoutRollout || release.stage === 'Leaving' || (!reverted && isProven(verdicts, revision));
+  const needsNoRollout = cameWithoutRollout || release.stage === 'Leaving';
+  const wasStable = isProven(verdicts, revision) || (isDeleted(rollout) && record?.onceStable === revision);
   return {
     version: 2,
     stable: { label: release.stableRevision, template: recordable(stableTemplate) },
@@ -94,6 +94,7 @@ function recordOf({ situation, turn: { release, routing, reinstates }, verdicts 
     revertedByUser: (reverted && record?.revertedByUser) || undefined,
     aborted: verdicts.failed.includes(release.revision) ? release.revision : undefined,
     needsNoRollout: needsNoRollout || undefined,
+    onceStable: wasStable && !reverted ? revision : undefined,
     restored: (isGhost(rollout) && record?.restored) || undefined,
     style: release.style,
     routing: routing && recordedRouting(rollout, routing),

@@ -69,7 +69,7 @@ function restored(
   const first = kind.firstFields?.(withoutHold(workload, stored));
   const hold = withFields(workload, stored, { ...closed(stored, kind), ...first });
   const record = readRecord(workload) ?? { version: 2, stable: { label: claim?.stable } };
-  return held(creation, hold, { ...record, needsNoRollout: undefined, restored: true });
+  return held(creation, hold, { ...record, needsNoRollout: undefined, onceStable: undefined, restored: true });
 }
 
 /**

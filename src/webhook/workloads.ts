@@ -111,7 +111,8 @@ function recorded({ before, after, rollout }: WorkloadUpdate): Workload {
   const stable = wasHeld ? {} : { template: recordable(bareTemplate(before.spec.template)) };
   const known: ReleaseRecord =
     (isCurrent && stored) || ({ version: 2, stable, routing: stored?.routing ?? routingOf(rollout) } as const);
-  const needsNoRollout = !rollout || isDeleted(rollout) || isProven(verdictsOf(rollout), revisionDigest(after));
+  const needsNoRollout = !rollout || isDeleted(rollout);
+  const wasStable = rollout && isProven(verdictsOf(rollout), revisionDigest(after));
   // Under a disabled Rollout, this is how the controller tells the user's new template from another webhook's.
   const aborted = rollout?.spec.disabled && stored?.aborted !== revisionDigest(after) ? undefined : known.aborted;
   const isRevert = known.stable.template && revisionDigest(after, known.stable.template) === revisionDigest(after);
@@ -121,6 +122,7 @@ function recorded({ before, after, rollout }: WorkloadUpdate): Workload {
     revertedByUser: isRevert || undefined,
     aborted,
     needsNoRollout: needsNoRollout || undefined,
+    onceStable: wasStable ? revisionDigest(after) : undefined,
   });
   return withMetadata(labelled(after), { annotations: { [RECORD]: record } });
 }

@@ -30,8 +30,10 @@ const recordSchema = z.object({
   revertedByUser: z.boolean().optional(),
   /** The digest of the candidate, once it is aborted. */
   aborted: z.string().optional(),
-  /** The template may go out if there is no Rollout: it was written without one, or was once stable. */
+  /** The template may go out if there is no Rollout: it was written without one, or is being left to Kubernetes. */
   needsNoRollout: z.boolean().optional(),
+  /** So may the template of this digest, which was once stable. A later webhook may have stored another. */
+  onceStable: z.string().optional(),
   /** The workload was created with these marks, and its Rollout has not been seen since. */
   restored: z.boolean().optional(),
   style: z.enum(['Partition', 'Canary', 'BlueGreen']).optional(),

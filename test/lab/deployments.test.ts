@@ -19,6 +19,28 @@ async function limitPods(ns, pods) {
   await ns.until('the quota to count', async () => (await ns.get('ResourceQuota', 'pods')).status.used.pods === '3');
 }
 
+test('a Recreate Deployment between two revisions takes no template that would wake an aborted one', async ({ ns }) => {
+  await start(ns, { steps: [{ replicas: 1 }] }, { replicas: 1, spec: { strategy: { type: 'Recreate' } } });
+  await ns.setVersion('v2-never');
+  await approve(ns, 1);
+  const pod = await ns.until('the new pod', async () =>
+    (await ns.list('Pod')).find((p) => versionOf(p) === 'v2-never'),
+  );
+  // The finalizer keeps the pod terminating, and so the Deployment between the two.
+  await ns.patch('Pod', pod.metadata.name, { metadata: { finalizers: ['shop.test/slow'] } });
+  await ask(ns, 'abort');
+  await ns.until(
+    'the pod to terminate',
+    async () => (await ns.get('Pod', pod.metadata.name)).metadata.deletionTimestamp,
+  );
+  await expect(ns.setVersion('v3')).rejects.toThrow(/between two revisions.*v2-never/);
+  await ns.patch('Pod', pod.metadata.name, { metadata: { finalizers: null } });
+  await ns.untilPods({ v1: 1 });
+  await ns.setVersion('v3');
+  await untilPaused(ns, 1);
+  await ns.untilPods({ v1: 1 });
+});
+
 describe.concurrent.each(['partition', 'canary', 'blueGreen'])('in %s style', (style) => {
   const pods = (replicas, v2) => ({ v1: style === 'partition' ? replicas - v2 : replicas, v2 });
 

@@ -650,6 +650,10 @@ export const REGRESSIONS = {
     setup: { kind: 'StatefulSet', replicas: 4, progressDeadlineSeconds: 120, steps: [{ replicas: 2, traffic: '0%' }] },
     events: [atRest('deadNode', 1, 400), atOnce('revert'), [{ ms: 10_000 }, ['deleteRollout', false]]],
   },
+  'what a later webhook makes of the stable template does not go out when the Rollout is deleted': {
+    setup: { steps: fifth },
+    events: [atRest('rivalWebhook', 'last'), atOnce('goBack', 'apply'), atOnce('deleteRollout', false)],
+  },
 };
 
 export function historiesOf(regression) {
