@@ -74,6 +74,11 @@ export function remove(object: KubeObject): Write {
   return { verb: 'delete', object };
 }
 
+/** A write that changes nothing, and fails if the object has gone or been replaced. */
+export function confirm(object: KubeObject): Write {
+  return { verb: 'patch', object, patch: { metadata: { uid: object.metadata.uid } } };
+}
+
 /** No write if nothing differs. The write fails if the object has changed since it was read. */
 export function update<T extends KubeObject>(object: T, wanted: T): Write[] {
   const patch = mergePatch(object, wanted);

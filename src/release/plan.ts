@@ -1,5 +1,5 @@
 /** The planner: from a snapshot and a time to the next writes, the status and the next deadline. It does no I/O. */
-import { attempt, type Write } from '../api/cluster.ts';
+import { attempt, confirm, type Write } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
 import { HOLD, HOLD_POLICY } from '../api/keys.ts';
 import { groupKind, isAborted, isActive, isDeleted, openRelease, runsChecks, type Rollout } from '../api/rollout.ts';
@@ -157,7 +157,8 @@ function beginning(found: Bound, replaced: Release | undefined): Draft {
   // A stable ReplicaSet that is really missing is made again, and one that is only unseen refuses the creation.
   const { writes } = first.fleet.resize({ candidates: 0, keepStable: 'all', keepNew: 'all' });
   const missing = writes.filter(({ verb }) => verb === 'create');
-  if (missing.length > 0 || first.fleet.hasUnseenPods) return { ...awaitingKubernetes(found), writes: [missing] };
+  if (missing.length > 0 || first.fleet.hasUnseenPods)
+    return { ...awaitingKubernetes(found), writes: [missing.length > 0 ? [confirm(workload), ...missing] : []] };
   const hasNothingToUndo = first.reverted && isEmpty(first.others) && !first.release.wroteBack && !replaced;
   if (!hold || hold.claim || !hasNothingToUndo) return releasing(bound, first);
   return { ...resting(bound), writes: [holdWrites(workload, hold, lifted(hold))] };

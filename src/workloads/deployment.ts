@@ -1,5 +1,5 @@
 /** A Deployment is held by pausing it. Its candidate runs in place, in a ReplicaSet of its own, or beside it. */
-import { remove, update, withMetadata, type Write } from '../api/cluster.ts';
+import { confirm, remove, update, withMetadata, type Write } from '../api/cluster.ts';
 import { absent, digest } from '../api/json.ts';
 import { BYPASS, REVISION_NUMBER } from '../api/keys.ts';
 import {
@@ -153,7 +153,9 @@ function resize(sets: Sets, order: Order): Change {
       if (size === 0 && requested === 0) return [];
       if (set) return sizeReplicaSet(set, size);
       const source = label === sets.latest ? workload : withTemplate(workload, sets.stableTemplate);
-      return [createReplicaSet(source, workload.metadata.name, label, size)];
+      const creation = createReplicaSet(source, workload.metadata.name, label, size);
+      // The stable set may be missing because the Deployment was deleted, and the watch has yet to tell.
+      return label === sets.release?.stableRevision ? [confirm(workload), creation] : [creation];
     });
   const wakeful = wakefulSets(sets, inPlace && order.candidates > 0).map((set) => remove(set.object));
   // Kubernetes sizes a sole set by itself, but while paused it makes none.

@@ -654,6 +654,10 @@ export const REGRESSIONS = {
     setup: { steps: fifth },
     events: [atRest('rivalWebhook', 'last'), atOnce('goBack', 'apply'), atOnce('deleteRollout', false)],
   },
+  'the stable ReplicaSet is not made again for a Deployment whose deletion is seen late': {
+    setup: { routing: 'none', limits: 'Recreate', steps: [{ replicas: 1 }] },
+    events: [atRest('staleCache', 'workload', 15), atOnce('recreate', false, 1)],
+  },
 };
 
 export function historiesOf(regression) {
