@@ -6,7 +6,7 @@ import type { Release, RoutingState } from '../api/status.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { readyEndpoints } from '../traffic/endpoints.ts';
 import { linksOf, type Scene } from '../traffic/router.ts';
-import { emptyService, livePins, pinWrites, previewWrites } from '../traffic/services.ts';
+import { emptyService, hasWidenedService, livePins, pinWrites, previewWrites } from '../traffic/services.ts';
 import { wire, wireRouters } from '../traffic/wiring.ts';
 import { besideNames } from '../workloads/beside.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
@@ -94,7 +94,9 @@ export function unwire(rollout: Rollout, cluster: Cluster, nowMs: number, mayRet
   const scene = { cluster, rollout, workload, state: stored };
   // Pods that an orphaning delete has left still serve, and lifting the pin would give the candidate's their share.
   const isPinDead = stored.pin !== undefined && emptyService(scene) !== undefined && !(mayReturn && mayFill(scene));
-  if (mayReturn && stored.pin && !isPinDead) return keepWired(scene);
+  // The user's own selector would shut those pods out, if it names the version that Sluice has kept from them.
+  const isReachingOrphans = hasWidenedService(scene) && emptyService(scene) === undefined;
+  if (mayReturn && (stored.pin ? !isPinDead : isReachingOrphans)) return keepWired(scene);
   const unpinned = { ...scene, state: { ...stored, pin: undefined, route: undefined } };
   const pins = [
     ...(isPinDead ? orphanedBesides(cluster, workload) : []),

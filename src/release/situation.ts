@@ -105,7 +105,7 @@ function recordedStable({ workload, record }: Bound, { from }: Release): PodTemp
 
 /** `awaited` is a template whose pods must be reachable although it may have none at the moment. */
 export function podLabelsOf(
-  { workload }: Bound,
+  { workload, record }: Bound,
   { revisions }: Fleet,
   releasing: boolean,
   awaited?: PodTemplate,
@@ -116,6 +116,7 @@ export function podLabelsOf(
   return {
     latest,
     kept: new Map(revisions.map(({ label, template }) => [label, template ? labelsOf(template) : latest])),
+    withdrawn: record?.withdrawn && labelsOf(record.withdrawn),
     needed: [
       latest,
       ...[awaited, ...running.map(({ template }) => template)].flatMap((each) => (each ? [labelsOf(each)] : [])),

@@ -17,6 +17,8 @@ export interface PodLabels {
   latest: StringMap;
   /** Of each revision that is known, by its revision label. */
   kept: Map<string, StringMap>;
+  /** Of the template that Sluice has taken off the workload, which Kubernetes may never have seen. */
+  withdrawn?: StringMap;
   /** Of each revision that the Services must be able to reach. */
   needed: StringMap[];
   /** Those of the workload's selector, which every revision has. */

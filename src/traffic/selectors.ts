@@ -31,7 +31,7 @@ export function reachingSelector(scene: Scene, service: Service): StringMap | un
   const own = ownSelector(scene, service);
   const { pods } = scene;
   if (!pods) return own;
-  const known = [pods.latest, ...pods.kept.values()];
+  const known = [pods.latest, ...pods.kept.values(), ...(pods.withdrawn ? [pods.withdrawn] : [])];
   const varies = (key: string): boolean => !(key in pods.common) && known.some((labels) => key in labels);
   const differing = Object.keys(own).filter((key) => pods.needed.some((labels) => labels[key] !== own[key]));
   const widened = isWidened(service);

@@ -658,6 +658,10 @@ export const REGRESSIONS = {
     setup: { routing: 'none', limits: 'Recreate', steps: [{ replicas: 1 }] },
     events: [atRest('staleCache', 'workload', 15), atOnce('recreate', false, 1)],
   },
+  'a Service that selects an aborted version keeps reaching stable when the workload is made again': {
+    setup: { kind: 'CloneSet', replicas: 3, selectsVersion: true, steps: [{ replicas: 3, matches: BY_HEADER }] },
+    events: [atRest('ask', 'abort'), atRest('restore', 0, false), atRest('recreate', true, 20)],
+  },
 };
 
 export function historiesOf(regression) {
