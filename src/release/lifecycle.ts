@@ -7,7 +7,7 @@ import { HISTORY_LENGTH, type Outcome, type Release, type Stage, type Summary } 
 import { isProven } from '../api/verdicts.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
 import { countAvailable } from '../workloads/pods.ts';
-import { likeliestStable } from '../workloads/stable.ts';
+import { hasOnlyRemnantsBeside, likeliestStable } from '../workloads/stable.ts';
 import { imagesOf, type Revision } from '../workloads/workload.ts';
 import { awaitsRollout, isGhost, observeFleet, type Bound, type Situation } from './situation.ts';
 
@@ -22,7 +22,7 @@ type Stable = Pick<Release, 'stableRevision' | 'from'>;
 export function findStable(bound: Bound): Stable {
   const { rollout, workload, hold } = bound;
   const record = isOutdated(bound) ? undefined : bound.record;
-  const { revisions, latest } = observeFleet(bound);
+  const { revisions, latest, replicas } = observeFleet(bound);
   const digestOf = ({ template }: Pick<Revision, 'template'>): string | undefined =>
     template && revisionDigest(workload, template);
   const named = (label: string | undefined): Revision | undefined => revisions.find((each) => each.label === label);
@@ -32,9 +32,10 @@ export function findStable(bound: Bound): Stable {
   // With no pod to tell, the record knows better than the status, which may have missed the last unstaged change.
   const isIdle = revisions.every(({ requested }) => requested === 0);
   const lastSeen = isIdle && twin ? twin : named(rollout.status?.canaryStatus?.stableRevision);
+  const known = lastSeen ?? (twin && hasOnlyRemnantsBeside(twin, revisions, replicas) ? twin : undefined);
   const stable =
     claimed === undefined
-      ? (likeliestStable(revisions, lastSeen) ?? (record ? twin : revisions.findLast(({ label }) => label !== latest)))
+      ? (likeliestStable(revisions, known) ?? (record ? twin : revisions.findLast(({ label }) => label !== latest)))
       : (named(claimed) ?? twin);
   if (stable) return { stableRevision: stable.label, from: digestOf(stable) ?? recorded };
   return { stableRevision: claimed ?? digest(recorded), from: recorded };

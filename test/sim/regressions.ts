@@ -662,6 +662,10 @@ export const REGRESSIONS = {
     setup: { kind: 'CloneSet', replicas: 3, selectsVersion: true, steps: [{ replicas: 3, matches: BY_HEADER }] },
     events: [atRest('ask', 'abort'), atRest('restore', 0, false), atRest('recreate', true, 20)],
   },
+  'a new Rollout does not take the remnant of an aborted version for stable': {
+    setup: { replicas: 5, routing: 'none', version: 'v1-crash', steps: [{ replicas: 2 }] },
+    events: [atRest('deleteRollout', false), atRest('revert'), atRest('bind')],
+  },
 };
 
 export function historiesOf(regression) {
