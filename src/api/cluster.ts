@@ -64,7 +64,7 @@ export function required<T extends KubeObject>(cluster: Cluster, kind: KindRef, 
 export type Write =
   | { verb: 'create'; object: KubeObject }
   | { verb: 'patch'; object: KubeObject; patch: JsonObject }
-  | { verb: 'delete'; object: KubeObject };
+  | { verb: 'delete'; object: KubeObject; onlyIfUnchanged?: boolean };
 
 export function create<T extends KubeObject>(object: T): Write {
   return { verb: 'create', object };

@@ -70,7 +70,8 @@ export class Writer {
     const { api } = this.#outlet;
     const { object } = write;
     if (write.verb === 'delete') {
-      const left = await api.remove(refOf(object), { uid: object.metadata.uid });
+      const { uid, resourceVersion } = object.metadata;
+      const left = await api.remove(refOf(object), write.onlyIfUnchanged ? { uid, resourceVersion } : { uid });
       // A pod goes on serving while it terminates.
       if (left?.kind === 'Pod' && left.metadata.deletionTimestamp) this.#outlet.remember(left);
       else this.#outlet.forget(object);

@@ -1,5 +1,5 @@
 /** What a release needs to know about a pod. */
-import { POD, remove, type Write } from '../api/cluster.ts';
+import { POD, type Write } from '../api/cluster.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import type { Keep, Sight } from './workload.ts';
 
@@ -105,5 +105,10 @@ export function deletePods(pods: Pod[], limits: { keep: Keep; spare: number; mos
   const serving = pods.filter((pod) => pod.available);
   const spare = Math.min(limits.spare, serving.length - (limits.keep === 'last' ? 1 : 0));
   const chosen = [...idle, ...serving.slice(0, Math.max(spare, 0))];
-  return chosen.slice(0, Math.max(limits.most ?? Infinity, 0)).map((pod) => remove(pod.object));
+  return chosen.slice(0, Math.max(limits.most ?? Infinity, 0)).map(deletion);
+}
+
+/** A pod that goes because it is not ready may have become ready meanwhile, and would then count against the limit. */
+function deletion({ object, ready }: Pod): Write {
+  return ready ? { verb: 'delete', object } : { verb: 'delete', object, onlyIfUnchanged: true };
 }

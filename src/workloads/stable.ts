@@ -9,9 +9,10 @@ export function likeliestStable(revisions: Revision[], lastKnown: Revision | und
   return running.toSorted((a, b) => countAvailable(b.pods) - countAvailable(a.pods))[0] ?? lastKnown;
 }
 
-/** A few pods beside a revision at full size may be all that serves, and still be those of a candidate that was aborted. */
+/** A few pods beside a revision that has most places may be all that serves, and still be those of a candidate that was aborted. */
 export function hasOnlyRemnantsBeside(revision: Revision, revisions: Revision[], replicas: number): boolean {
   return (
-    revision.requested >= replicas && revisions.every((other) => other === revision || other.requested <= replicas / 2)
+    revision.requested > replicas / 2 &&
+    revisions.every((other) => other === revision || other.requested <= replicas / 2)
   );
 }

@@ -666,6 +666,27 @@ export const REGRESSIONS = {
     setup: { replicas: 5, routing: 'none', version: 'v1-crash', steps: [{ replicas: 2 }] },
     events: [atRest('deleteRollout', false), atRest('revert'), atRest('bind')],
   },
+  'a pod that is deleted for being unready stays if it has just become ready': {
+    setup: {
+      kind: 'StatefulSet',
+      routing: 'gateway',
+      replicas: 3,
+      steps: [
+        { replicas: '75%', matches: BY_HEADER, pause: { duration: 20 } },
+        { replicas: 1, traffic: '100%' },
+        { replicas: '75%', traffic: '20%' },
+      ],
+      jitter: 1568059330,
+    },
+    events: [
+      [{ writes: 20 }, ['editRoutes', 'apply']],
+      atRest('newImage', '', 'apply'),
+      [{ writes: 6 }, ['approveAll']],
+      atRest('scale', 5),
+      [{ ms: 2474 }, ['newImage']],
+    ],
+    runs: 1,
+  },
 };
 
 export function historiesOf(regression) {

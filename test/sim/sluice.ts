@@ -44,10 +44,11 @@ export class Process {
         object.kind === 'Event' ? sluice.events.push(object) : sluice.send(this, () => gate.create(object, SLUICE)),
       patch: ({ kind, name }, patch, { subresource } = {}) =>
         sluice.send(this, () => gate.update({ kind, name, patch, subresource }, SLUICE), patch),
-      remove: ({ kind, name }, { uid }) =>
+      remove: ({ kind, name }, { uid, resourceVersion }) =>
         sluice.send(
           this,
-          async () => server.get(kind, name) && server.remove({ kind, metadata: { name, uid } }, SLUICE),
+          async () =>
+            server.get(kind, name) && server.remove({ kind, metadata: { name, uid } }, SLUICE, resourceVersion),
         ),
     };
     const ignore = () => {};

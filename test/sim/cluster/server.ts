@@ -104,9 +104,12 @@ export class Server {
   }
 
   /** Gives the object if it is still terminating. */
-  remove({ kind, metadata: { name, uid } }, actor) {
+  remove({ kind, metadata: { name, uid } }, actor, resourceVersion?) {
     const object = this.#required(kind, name);
     if (uid && uid !== object.metadata.uid) throw new ApiError(409, 'Conflict', `${kind} ${name} has another UID`);
+    if (resourceVersion && resourceVersion !== object.metadata.resourceVersion) {
+      throw new ApiError(409, 'Conflict', `${kind} ${name} has been modified`);
+    }
     if (object.metadata.deletionTimestamp) return object;
     if (kind !== 'Pod' && !object.metadata.finalizers?.length) return void this.erase(object, actor);
     // A pod's timestamp is the end of its grace period.
