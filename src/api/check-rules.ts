@@ -1,6 +1,5 @@
 /** What makes a check unusable, beyond its schema. */
-import type { Catalog } from './catalog.ts';
-import { DEFAULT_SOURCE, resolveCheck, VARIABLE_PATTERN, type Check } from './checks.ts';
+import { DEFAULT_SOURCE, resolveCheck, VARIABLE_PATTERN, type Check, type Offered } from './checks.ts';
 import { broken, within, type Problem, type Rule } from './problems.ts';
 import { parseQuantity } from './quantity.ts';
 
@@ -18,7 +17,7 @@ const VARIABLES = [
 ];
 
 /** Names of templates and sources are looked up only when a catalog is given. */
-export function checkProblems(check: Check, catalog?: Catalog): Problem[] {
+export function checkProblems(check: Check, catalog?: Offered): Problem[] {
   const kinds = KINDS.filter((kind) => check[kind] !== undefined);
   if (kinds.length !== 1) {
     const found = kinds.length === 0 ? 'measures nothing' : `has ${kinds.join(' and ')}`;
@@ -33,8 +32,8 @@ export function checkProblems(check: Check, catalog?: Catalog): Problem[] {
   ];
 }
 
-function referenceProblems(check: Check, catalog: Catalog): Problem[] {
-  const lookUp = (path: string[], section: keyof Catalog, name: string): Problem[] => {
+function referenceProblems(check: Check, catalog: Offered): Problem[] {
+  const lookUp = (path: string[], section: keyof Offered, name: string): Problem[] => {
     if (Object.hasOwn(catalog[section], name)) return [];
     const known = Object.keys(catalog[section]);
     const alternative = known.length > 0 ? `, or use one of ${known.join(', ')}` : '';

@@ -1,7 +1,6 @@
 /** A check as the user writes it, the status that holds its progress, and the task of measuring it. */
 import { z } from 'zod';
 import type { OwnerReference, StringMap } from '../kube/objects.ts';
-import type { Catalog } from './catalog.ts';
 
 export const MAX_RECENT_VALUES = 20;
 export const MAX_MESSAGE_LENGTH = 500;
@@ -121,11 +120,17 @@ export interface CheckTask {
 export const VARIABLE_PATTERN = /\$\(([^()]*)\)/g;
 export const DEFAULT_SOURCE = 'default';
 
+/** What a check may refer to by name. The catalog has these. */
+export interface Offered {
+  checkTemplates: Record<string, Omit<Check, 'name' | 'templateName'>>;
+  metricSources: Record<string, unknown>;
+}
+
 const PROBE_DEFAULTS = { initialDelaySeconds: 0, periodSeconds: 10, successThreshold: 1, failureThreshold: 3 };
 export type ResolvedCheck = Check & typeof PROBE_DEFAULTS;
 
 /** The check with its template and the defaults filled in. */
-export function resolveCheck(check: Check, catalog: Catalog): ResolvedCheck {
+export function resolveCheck(check: Check, catalog: Offered): ResolvedCheck {
   const template = check.templateName === undefined ? undefined : catalog.checkTemplates[check.templateName];
   return { ...PROBE_DEFAULTS, ...template, ...check };
 }
@@ -133,7 +138,7 @@ export function resolveCheck(check: Check, catalog: Catalog): ResolvedCheck {
 /** When the next sample is due; undefined when there is nothing more to measure. `previous` is of the current scope. */
 export function dueMs(
   check: Check,
-  catalog: Catalog,
+  catalog: Offered,
   previous: CheckStatus | undefined,
   startedMs: number,
 ): number | undefined {

@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import { Command } from 'commander';
 import { oneLine } from '../api/text.ts';
 import { messageOf } from '../kube/errors.ts';
-import { addCleanupCommand } from './cleanup/command.ts';
+import { addCleanupCommand } from './cleanup.ts';
 import { addCompletionCommands } from './completion.ts';
 import { addControllerCommand } from './controller.ts';
 import { addLuaCommands } from './lua/commands.ts';

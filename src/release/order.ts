@@ -3,7 +3,8 @@ import { same } from '../api/json.ts';
 import { AWS_ALB, hasRouter, isAdvancing } from '../api/rollout.ts';
 import type { Route, RoutingState, Wiring } from '../api/status.ts';
 import { NAMED } from '../traffic/router.ts';
-import { isObserved, type Keep } from '../workloads/workload.ts';
+import type { Keep } from '../workloads/pods.ts';
+import { isObserved } from '../workloads/workload.ts';
 import { emptiesStable, hasSurplus, podsNeeded, stableCanServe, type Exposure } from './exposure.ts';
 import { isEmpty, isFrozen, type Situation } from './situation.ts';
 

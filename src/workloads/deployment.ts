@@ -14,7 +14,7 @@ import {
   type Beside,
 } from './beside.ts';
 import { MARKS } from './hold.ts';
-import { countAvailable, countReady, podsToKeep } from './pods.ts';
+import { countAvailable, countReady, podsToKeep, type Keep } from './pods.ts';
 import {
   disputedPods,
   age,
@@ -27,7 +27,7 @@ import {
 import { surelyAvailable, withTemplate, type ReplicaSet } from './replicasets.ts';
 import { boundsOf, nextSizes, sum, type Sized } from './sizing.ts';
 import { isObserved, specReplicas, TEMPLATE_HASH, templateDigest } from './workload.ts';
-import type { Change, Fields, Fleet, Keep, Order, Sight, Workload, WorkloadKind } from './workload.ts';
+import type { Change, Fields, Fleet, Order, Sight, Workload, WorkloadKind } from './workload.ts';
 
 const PAUSED: Fields = { paused: true };
 /** The only state in which Kubernetes leaves the sizes of two sets alone. Unpaused, it would take every pod down. */

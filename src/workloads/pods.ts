@@ -1,7 +1,6 @@
 /** What a release needs to know about a pod. */
-import { POD, type Write } from '../api/cluster.ts';
+import { POD, type Cluster, type Write } from '../api/cluster.ts';
 import type { KubeObject } from '../kube/objects.ts';
-import type { Keep, Sight } from './workload.ts';
 
 interface ContainerStatus {
   restartCount?: number;
@@ -33,10 +32,19 @@ export interface Pod {
   crashLooping: boolean;
 }
 
+/** Which of a side's pods must stay for now, because a route may still lead to them. */
+export type Keep = 'none' | 'last' | 'all';
+
+interface PodSight {
+  cluster: Cluster;
+  workload: { spec: { minReadySeconds?: number } };
+  nowMs: number;
+}
+
 const BROKEN = /BackOff|Err|Invalid/;
 const CRASH_LOOP_RESTARTS = 3;
 
-export function podsOf({ cluster, workload, nowMs }: Sight, controller: KubeObject): Pod[] {
+export function podsOf({ cluster, workload, nowMs }: PodSight, controller: KubeObject): Pod[] {
   return cluster
     .childrenOf<PodObject>(POD, controller.metadata.uid)
     .filter(
@@ -46,7 +54,7 @@ export function podsOf({ cluster, workload, nowMs }: Sight, controller: KubeObje
     .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-export function drainingPodsOf({ cluster }: Sight, controller: KubeObject): PodObject[] {
+export function drainingPodsOf({ cluster }: PodSight, controller: KubeObject): PodObject[] {
   const pods = cluster.childrenOf<PodObject>(POD, controller.metadata.uid);
   return pods.filter((pod) => pod.metadata.deletionTimestamp && describePod(pod, 0, 0).ready);
 }

@@ -2,7 +2,7 @@
 import type { Write } from '../api/cluster.ts';
 import { valueAt } from '../api/json.ts';
 import { shareOf } from '../api/rollout.ts';
-import { deletePods, podProblem, type Pod } from './pods.ts';
+import { deletePods, podProblem, type Keep, type Pod } from './pods.ts';
 import {
   gatedFleet,
   hasUnseenPods,
@@ -13,7 +13,7 @@ import {
   type History,
 } from './revisions.ts';
 import { ALL_PODS, isObserved, REVISION_HASH, specReplicas } from './workload.ts';
-import type { Change, Fields, Fleet, Keep, Order, Sight, Workload, WorkloadKind } from './workload.ts';
+import type { Change, Fields, Fleet, Order, Sight, Workload, WorkloadKind } from './workload.ts';
 
 const PARTITION = 'updateStrategy.rollingUpdate.partition';
 const HELD: Fields = { [PARTITION]: ALL_PODS };

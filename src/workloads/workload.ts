@@ -4,7 +4,7 @@ import { digest, remembered, withEntries } from '../api/json.ts';
 import type { IntOrPercent } from '../api/spec.ts';
 import type { Release } from '../api/status.ts';
 import type { KubeObject, StringMap } from '../kube/objects.ts';
-import type { Pod } from './pods.ts';
+import type { Keep, Pod } from './pods.ts';
 
 export interface PodTemplate {
   metadata?: { labels?: StringMap; annotations?: StringMap };
@@ -71,9 +71,6 @@ export interface Revision {
   /** How many pods Kubernetes has been asked for. */
   requested: number;
 }
-
-/** Which of a side's pods must stay for now, because a route may still lead to them. */
-export type Keep = 'none' | 'last' | 'all';
 
 export interface Order {
   candidates: number;

@@ -2,8 +2,8 @@
 import { readdirSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'vitest';
-import { readManifests } from '../../src/cli/manifests/manifests.ts';
-import { planAll } from '../../src/cli/plan/rehearse.ts';
+import { readManifests } from '../../src/manifests/manifests.ts';
+import { planAll } from '../../src/rehearsal/rehearse.ts';
 import { needCrds, repository, test, versionOf } from './harness/shared.ts';
 import { approve, ask, bind, gracePeriodSeconds, untilClean, untilEnded, untilStatus } from './release.ts';
 

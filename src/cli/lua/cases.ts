@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Script } from '../../api/script.ts';
 import { escapeControls } from '../../api/text.ts';
-import { readText } from '../files/text.ts';
+import { readText } from '../../manifests/text.ts';
 import { isIngress, objSchema, readOne, run, table } from './run.ts';
 
 const CASES_SUFFIX = /\.cases\.(?:ya?ml|json)$/;

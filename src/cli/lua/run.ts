@@ -4,9 +4,9 @@ import { z } from 'zod';
 import type { Script, ScriptResult } from '../../api/script.ts';
 import { escapeControls } from '../../api/text.ts';
 import { bundledNames, bundledScript } from '../../lua/providers.ts';
-import { readDocuments, type SourceDocument } from '../files/documents.ts';
-import { readText } from '../files/text.ts';
-import { sandbox } from '../scripts.ts';
+import { readDocuments, type SourceDocument } from '../../manifests/documents.ts';
+import { readText } from '../../manifests/text.ts';
+import { sandbox } from '../../controller/providers.ts';
 
 export const table = z.record(z.string(), z.unknown(), 'expected a map');
 const number = z.number('expected a number without quotes').optional();

@@ -1,11 +1,11 @@
 /** What lint, plan and import print, and how they exit. */
 import { escapeControls } from '../../api/text.ts';
-import { importAll } from '../import/import.ts';
-import { lint } from '../lint/lint.ts';
-import { describeFinding, hasErrors } from '../manifests/findings.ts';
-import { readManifests, toYaml } from '../manifests/manifests.ts';
-import { describePlan } from '../plan/describe.ts';
-import { planAll } from '../plan/rehearse.ts';
+import { importAll } from '../../importer/import.ts';
+import { lint } from '../../lint/lint.ts';
+import { describeFinding, hasErrors } from '../../manifests/findings.ts';
+import { readManifests, toYaml } from '../../manifests/manifests.ts';
+import { describePlan } from './describe-plan.ts';
+import { planAll } from '../../rehearsal/rehearse.ts';
 
 export interface Options {
   filename: string[];

@@ -1,6 +1,6 @@
 /** The commands that use a cluster. Their code, and the Kubernetes client, load only when one of them runs. */
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { DURATION, secondsIn } from '../duration.ts';
+import { DURATION, secondsIn } from '../../api/duration.ts';
 import { outputOption, wholeNumber, withClusterFlags } from '../options.ts';
 import type { CommandName, Flags } from './run.ts';
 

@@ -3,8 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { readDocuments } from '../../../src/cli/files/documents.ts';
-import { readText } from '../../../src/cli/files/text.ts';
+import { readDocuments } from '../../../src/manifests/documents.ts';
+import { readText } from '../../../src/manifests/text.ts';
 
 let directory;
 beforeEach(() => {

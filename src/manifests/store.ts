@@ -1,10 +1,10 @@
 /** One namespace of an ideal API server: it fills in defaults, and its routers accept every change at once. */
-import { ENDPOINT_SLICE, GATEWAY, GATEWAY_CLASS, parentsOf, POD, SERVICE, type Cluster } from '../../api/cluster.ts';
-import { covers, isObject, keysOf, own, same, withEntries, type JsonObject } from '../../api/json.ts';
-import { ROLLOUT } from '../../api/keys.ts';
-import { groupKind, type Rollout } from '../../api/rollout.ts';
-import type { KindRef, KubeObject } from '../../kube/objects.ts';
-import type { Service } from '../../traffic/endpoints.ts';
+import { ENDPOINT_SLICE, GATEWAY, GATEWAY_CLASS, parentsOf, POD, SERVICE, type Cluster } from '../api/cluster.ts';
+import { covers, isObject, keysOf, own, same, withEntries, type JsonObject } from '../api/json.ts';
+import { ROLLOUT } from '../api/keys.ts';
+import { groupKind, type Rollout } from '../api/rollout.ts';
+import type { KindRef, KubeObject } from '../kube/objects.ts';
+import type { Service } from '../traffic/endpoints.ts';
 import type { Manifest } from './manifests.ts';
 
 type Stored = KubeObject & { spec?: JsonObject; status?: JsonObject };

@@ -1,11 +1,11 @@
 /** Kubernetes' and Kruise's workload controllers, in an ideal cluster: a pod is ready, or gone, at once. */
-import { CONTROLLER_REVISION, DEPLOYMENT, POD, REPLICA_SET } from '../../api/cluster.ts';
-import { shareOf } from '../../api/rollout.ts';
-import type { KubeObject, StringMap } from '../../kube/objects.ts';
-import { controlledBy, createReplicaSet } from '../../workloads/replicasets.ts';
-import { shortHash } from '../../workloads/revisions.ts';
-import { boundsOf, sum } from '../../workloads/sizing.ts';
-import { REVISION_HASH, specReplicas, TEMPLATE_HASH, templateDigest, type Workload } from '../../workloads/workload.ts';
+import { CONTROLLER_REVISION, DEPLOYMENT, POD, REPLICA_SET } from '../api/cluster.ts';
+import { shareOf } from '../api/rollout.ts';
+import type { KubeObject, StringMap } from '../kube/objects.ts';
+import { controlledBy, createReplicaSet } from '../workloads/replicasets.ts';
+import { shortHash } from '../workloads/revisions.ts';
+import { boundsOf, sum } from '../workloads/sizing.ts';
+import { REVISION_HASH, specReplicas, TEMPLATE_HASH, templateDigest, type Workload } from '../workloads/workload.ts';
 import type { Store } from '../manifests/store.ts';
 
 const READY = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };

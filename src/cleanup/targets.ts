@@ -1,10 +1,10 @@
 /** Which workloads a cleanup is for, and whether it may start. */
-import { ROLLOUT, WORKLOAD_TYPE } from '../../api/keys.ts';
-import { workloadKey, type Rollout } from '../../api/rollout.ts';
-import type { Reference } from '../../api/spec.ts';
-import { listIn, type Client } from '../../kube/client.ts';
-import { ignoring, messageOf } from '../../kube/errors.ts';
-import { KINDS } from '../../workloads/kinds.ts';
+import { ROLLOUT, WORKLOAD_TYPE } from '../api/keys.ts';
+import { workloadKey, type Rollout } from '../api/rollout.ts';
+import type { Reference } from '../api/spec.ts';
+import { listIn, type Client } from '../kube/client.ts';
+import { ignoring, messageOf } from '../kube/errors.ts';
+import { KINDS } from '../workloads/kinds.ts';
 
 /** The chart's webhooks let this field manager pass, for a user who may update `rollouts/finalizers`. */
 export const CLEANUP_MANAGER = 'sluice-cleanup';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Path } from '../../api/problems.ts';
+import type { Path } from '../api/problems.ts';
 import { findingAt, type Finding } from '../manifests/findings.ts';
 import type { Manifest } from '../manifests/manifests.ts';
 import { schemaProblems, unknownFields } from '../manifests/schema.ts';

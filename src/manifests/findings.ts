@@ -1,5 +1,5 @@
 /** What there is to say about a manifest, and on which line. */
-import { describeProblem, type Problem } from '../../api/problems.ts';
+import { describeProblem, type Problem } from '../api/problems.ts';
 import type { Manifest } from './manifests.ts';
 import { schemaProblems, foreignSchema } from './schema.ts';
 

@@ -1,10 +1,10 @@
 /** A plan as text: a table of the stages, and then each stage's changes to Services and routers. */
 import { structuredPatch } from 'diff';
 import { describeMatch } from '../../api/match-text.ts';
-import { toYaml } from '../manifests/manifests.ts';
+import { toYaml } from '../../manifests/manifests.ts';
 import { table } from '../table.ts';
-import type { ReleasePlan } from './rehearse.ts';
-import type { Change, Stage } from './stages.ts';
+import type { ReleasePlan } from '../../rehearsal/rehearse.ts';
+import type { Change, Stage } from '../../rehearsal/stages.ts';
 
 const STYLES = { Partition: 'partition', Canary: 'canary', BlueGreen: 'blue-green' };
 

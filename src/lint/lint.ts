@@ -1,16 +1,16 @@
 /** The API server's and the webhook's verdict on each Rollout in some files, and then its references. */
 import { z } from 'zod';
-import { parseCatalog, type Catalog } from '../../api/catalog.ts';
-import { convertRollout } from '../../api/conversion.ts';
-import { CATALOG, CATALOG_KEY, GROUP, PROVIDERS, ROLLOUT, V1ALPHA1 } from '../../api/keys.ts';
-import type { Path } from '../../api/problems.ts';
-import { contestedServices } from '../../api/rivals.ts';
-import { groupKind, keyOfRollout, type Rollout } from '../../api/rollout.ts';
-import { specSchema } from '../../api/spec.ts';
-import { alphaSpecSchema } from '../../api/v1alpha1.ts';
-import { rolloutProblems, rolloutWarnings } from '../../api/validation.ts';
-import type { KubeObject, StringMap } from '../../kube/objects.ts';
-import { admitVerbs } from '../../webhook/verbs.ts';
+import { parseCatalog, type Catalog } from '../api/catalog.ts';
+import { convertRollout } from '../api/conversion.ts';
+import { CATALOG, CATALOG_KEY, GROUP, PROVIDERS, ROLLOUT, V1ALPHA1 } from '../api/keys.ts';
+import type { Path } from '../api/problems.ts';
+import { contestedServices } from '../api/rivals.ts';
+import { groupKind, keyOfRollout, type Rollout } from '../api/rollout.ts';
+import { specSchema } from '../api/spec.ts';
+import { alphaSpecSchema } from '../api/v1alpha1.ts';
+import { rolloutProblems, rolloutWarnings } from '../api/validation.ts';
+import type { KubeObject, StringMap } from '../kube/objects.ts';
+import { admitVerbs } from '../webhook/verbs.ts';
 import { shapeFindings, findingAt, type Finding } from '../manifests/findings.ts';
 import { find, neighboursOf, type Manifest } from '../manifests/manifests.ts';
 import { metadataSchema, nearest, schemaProblems, unknownFields } from '../manifests/schema.ts';

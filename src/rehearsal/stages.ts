@@ -1,11 +1,11 @@
 /** The record of a rehearsed release: pods, traffic and router objects at each stage. */
-import { GRPC_ROUTE, HTTP_ROUTE, INGRESS, POD, SERVICE } from '../../api/cluster.ts';
-import { same, withEntries, withValue } from '../../api/json.ts';
-import { OWN_ANNOTATIONS, OWNER, STEERED_PREFIX } from '../../api/keys.ts';
-import { scaleDownDelaySecondsOf, stepsOf, strategyOf } from '../../api/rollout.ts';
-import type { Route, Status } from '../../api/status.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import { REVISION_HASH, TEMPLATE_HASH } from '../../workloads/workload.ts';
+import { GRPC_ROUTE, HTTP_ROUTE, INGRESS, POD, SERVICE } from '../api/cluster.ts';
+import { same, withEntries, withValue } from '../api/json.ts';
+import { OWN_ANNOTATIONS, OWNER, STEERED_PREFIX } from '../api/keys.ts';
+import { scaleDownDelaySecondsOf, stepsOf, strategyOf } from '../api/rollout.ts';
+import type { Route, Status } from '../api/status.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { REVISION_HASH, TEMPLATE_HASH } from '../workloads/workload.ts';
 import type { Store } from '../manifests/store.ts';
 import type { IdealWorld } from './world.ts';
 

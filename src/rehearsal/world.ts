@@ -1,16 +1,16 @@
 /** What the real controller and the real webhook see of an ideal cluster. */
-import { EMPTY_CATALOG, type Catalog } from '../../api/catalog.ts';
-import type { CheckStatus } from '../../api/checks.ts';
-import { Obstacle, POD, type Cluster } from '../../api/cluster.ts';
-import { isObject, keysOf, own } from '../../api/json.ts';
-import type { Rollout } from '../../api/rollout.ts';
-import type { World } from '../../controller/reconcile.ts';
-import type { KindRef, KubeObject, ObjectRef, StringMap } from '../../kube/objects.ts';
-import type { Plan } from '../../release/draft.ts';
-import { createAdmission } from '../../webhook/admission.ts';
-import type { Workload } from '../../workloads/workload.ts';
+import { EMPTY_CATALOG, type Catalog } from '../api/catalog.ts';
+import type { CheckStatus } from '../api/checks.ts';
+import { Obstacle, POD, type Cluster } from '../api/cluster.ts';
+import { isObject, keysOf, own } from '../api/json.ts';
+import type { Rollout } from '../api/rollout.ts';
+import type { World } from '../controller/reconcile.ts';
+import type { KindRef, KubeObject, ObjectRef, StringMap } from '../kube/objects.ts';
+import type { Plan } from '../release/draft.ts';
+import { createAdmission } from '../webhook/admission.ts';
+import type { Workload } from '../workloads/workload.ts';
 import type { Store } from '../manifests/store.ts';
-import { withProviders } from '../scripts.ts';
+import { withProviders } from '../controller/providers.ts';
 import { settle } from './kubernetes.ts';
 
 const SLUICE = 'sluice';

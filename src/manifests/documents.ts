@@ -12,7 +12,7 @@ import {
   type Node,
   type ScalarTag,
 } from 'yaml';
-import type { Path } from '../../api/problems.ts';
+import type { Path } from '../api/problems.ts';
 import { displayName, filesAt, MAX_FILE_MIB, readText } from './text.ts';
 
 /** What copying a node counts for, besides its text, when aliases are held to the size limit. */

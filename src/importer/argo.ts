@@ -1,7 +1,7 @@
 /** The fields of Argo Rollouts that the importer understands. Any other field is reported as having no equivalent. */
 import { z } from 'zod';
-import { intOrPercent, podMetadataSchema, referenceSchema } from '../../api/spec.ts';
-import { DURATION, secondsIn } from '../duration.ts';
+import { intOrPercent, podMetadataSchema, referenceSchema } from '../api/spec.ts';
+import { DURATION, secondsIn } from '../api/duration.ts';
 
 export const ARGO = 'argoproj.io/v1alpha1';
 

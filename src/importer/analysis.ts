@@ -1,8 +1,8 @@
 /** Argo's Prometheus metrics as Sluice's checks. */
-import type { Check } from '../../api/checks.ts';
-import { same } from '../../api/json.ts';
-import type { Path } from '../../api/problems.ts';
-import type { KubeObject } from '../../kube/objects.ts';
+import type { Check } from '../api/checks.ts';
+import { same } from '../api/json.ts';
+import type { Path } from '../api/problems.ts';
+import type { KubeObject } from '../kube/objects.ts';
 import { find, type Manifest } from '../manifests/manifests.ts';
 import { ARGO, argumentsSchema, templateSpec, type Analysis, type Metric } from './argo.ts';
 import type { Report } from './report.ts';

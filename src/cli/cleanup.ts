@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { withClusterFlags, type ClusterFlags } from '../options.ts';
+import { withClusterFlags, type ClusterFlags } from './options.ts';
 
 interface Flags extends ClusterFlags {
   all?: boolean;
@@ -33,10 +33,10 @@ async function run(rollout: string | undefined, flags: Flags): Promise<void> {
   if ([rollout !== undefined, all ?? allNamespaces, flags.uninstall].filter(Boolean).length !== 1) {
     throw new Error("give exactly one of a Rollout's name, --all, --all-namespaces and --uninstall");
   }
-  const { connect } = await import('../../kube/client.ts');
-  const { CLEANUP_MANAGER, findTargets, refuseIfRunning } = await import('./targets.ts');
-  const { cleanUp } = await import('./give-back.ts');
-  const { uninstall } = await import('./uninstall.ts');
+  const { connect } = await import('../kube/client.ts');
+  const { CLEANUP_MANAGER, findTargets, refuseIfRunning } = await import('../cleanup/targets.ts');
+  const { cleanUp } = await import('../cleanup/give-back.ts');
+  const { uninstall } = await import('../cleanup/uninstall.ts');
   const client = await connect({ kubeconfig, context, fieldManager: CLEANUP_MANAGER });
   const namespace = flags.namespace ?? client.namespace;
   if (flags.uninstall) return uninstall(client, namespace);

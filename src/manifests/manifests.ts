@@ -1,12 +1,12 @@
 /** Kubernetes objects from users' files, as their authors would have written them. */
 import { stringify } from 'yaml';
-import { isObject, withEntries } from '../../api/json.ts';
-import { LAST_APPLIED, OWNER, REVISION_NUMBER } from '../../api/keys.ts';
-import { describeProblem } from '../../api/problems.ts';
-import { groupKind } from '../../api/rollout.ts';
-import type { Reference } from '../../api/spec.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import { readDocuments, type SourceDocument } from '../files/documents.ts';
+import { isObject, withEntries } from '../api/json.ts';
+import { LAST_APPLIED, OWNER, REVISION_NUMBER } from '../api/keys.ts';
+import { describeProblem } from '../api/problems.ts';
+import { groupKind } from '../api/rollout.ts';
+import type { Reference } from '../api/spec.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { readDocuments, type SourceDocument } from './documents.ts';
 import { objectSchema, schemaProblems } from './schema.ts';
 
 export interface Manifest<T = KubeObject> extends Pick<SourceDocument, 'file' | 'lineOf'> {

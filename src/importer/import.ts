@@ -1,12 +1,12 @@
 /** Turns each Argo Rollout into a Deployment and a Rollout, and frees the objects around it from Argo. */
-import { DEPLOYMENT } from '../../api/cluster.ts';
-import { digest, isObject, valueAt, withEntries, type JsonObject } from '../../api/json.ts';
-import { ROLLOUT } from '../../api/keys.ts';
-import { groupKind, type Rollout } from '../../api/rollout.ts';
-import type { Spec } from '../../api/spec.ts';
-import { rolloutWarnings } from '../../api/validation.ts';
-import type { KubeObject } from '../../kube/objects.ts';
-import { TEMPLATE_HASH } from '../../workloads/workload.ts';
+import { DEPLOYMENT } from '../api/cluster.ts';
+import { digest, isObject, valueAt, withEntries, type JsonObject } from '../api/json.ts';
+import { ROLLOUT } from '../api/keys.ts';
+import { groupKind, type Rollout } from '../api/rollout.ts';
+import type { Spec } from '../api/spec.ts';
+import { rolloutWarnings } from '../api/validation.ts';
+import type { KubeObject } from '../kube/objects.ts';
+import { TEMPLATE_HASH } from '../workloads/workload.ts';
 import { lint } from '../lint/lint.ts';
 import { shapeFindings, findingAt, type Finding } from '../manifests/findings.ts';
 import { find, neighboursOf, type Manifest } from '../manifests/manifests.ts';

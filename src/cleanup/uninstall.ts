@@ -1,16 +1,16 @@
 /** What must happen before Helm deletes Sluice. Every step can be run again. */
 import { randomBytes } from 'node:crypto';
 import { pino } from 'pino';
-import { DEPLOYMENT, refOf } from '../../api/cluster.ts';
-import { ROLLOUT, V1ALPHA1 } from '../../api/keys.ts';
-import { openRelease, type Rollout } from '../../api/rollout.ts';
-import { converterNamespace, migrateStorage, readCrd } from '../../controller/migration.ts';
-import { installationNames } from '../../controller/settings.ts';
-import { listIn, type Client } from '../../kube/client.ts';
-import { ignoring } from '../../kube/errors.ts';
-import { Election } from '../../kube/lease.ts';
-import type { KubeObject, ManagedFieldsEntry } from '../../kube/objects.ts';
-import { dropManagers } from '../../kube/ownership.ts';
+import { DEPLOYMENT, refOf } from '../api/cluster.ts';
+import { ROLLOUT, V1ALPHA1 } from '../api/keys.ts';
+import { openRelease, type Rollout } from '../api/rollout.ts';
+import { converterNamespace, migrateStorage, readCrd } from '../controller/migration.ts';
+import { installationNames } from '../controller/settings.ts';
+import { listIn, type Client } from '../kube/client.ts';
+import { ignoring } from '../kube/errors.ts';
+import { Election } from '../kube/lease.ts';
+import type { KubeObject, ManagedFieldsEntry } from '../kube/objects.ts';
+import { dropManagers } from '../kube/ownership.ts';
 import { cleanUp } from './give-back.ts';
 import { CLEANUP_MANAGER, findTargets, refuseIfRunning } from './targets.ts';
 

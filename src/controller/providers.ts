@@ -1,6 +1,6 @@
 /** A command's one sandbox. It starts at its first use and does not keep the process alive, so nothing closes it. */
 import type { Cluster } from '../api/cluster.ts';
-import { Scripts } from '../controller/scripts.ts';
+import { Scripts } from './scripts.ts';
 import type { StringMap } from '../kube/objects.ts';
 import { Sandbox } from '../lua/sandbox.ts';
 

@@ -1,27 +1,27 @@
 /** Whether the objects that a Rollout names are there, and can do what its steps ask. */
-import { CRON_JOB, GRPC_ROUTE, HTTP_ROUTE, INGRESS, SERVICE } from '../../api/cluster.ts';
-import { withEntries } from '../../api/json.ts';
-import { PROVIDERS } from '../../api/keys.ts';
-import type { Path, Problem } from '../../api/problems.ts';
-import { groupKind, routeOf, stepsOf, strategyOf, type Rollout } from '../../api/rollout.ts';
-import type { ProviderRef } from '../../api/script.ts';
-import type { Reference, Routing } from '../../api/spec.ts';
-import type { Route } from '../../api/status.ts';
-import { strategyPath } from '../../api/validation.ts';
-import type { KindRef, StringMap } from '../../kube/objects.ts';
-import { configMapKey, findScript } from '../../lua/providers.ts';
-import type { Service } from '../../traffic/endpoints.ts';
-import { scriptedIngressOf } from '../../traffic/ingress.ts';
-import { whyNotSelected } from '../../traffic/selectors.ts';
-import { obstacleTo, pongIsLive } from '../../traffic/wiring.ts';
-import { readHold, withoutHold } from '../../workloads/hold.ts';
-import { kindOf } from '../../workloads/kinds.ts';
-import { REVISION_HASH, TEMPLATE_HASH, type Workload } from '../../workloads/workload.ts';
+import { CRON_JOB, GRPC_ROUTE, HTTP_ROUTE, INGRESS, SERVICE } from '../api/cluster.ts';
+import { withEntries } from '../api/json.ts';
+import { PROVIDERS } from '../api/keys.ts';
+import type { Path, Problem } from '../api/problems.ts';
+import { groupKind, routeOf, stepsOf, strategyOf, type Rollout } from '../api/rollout.ts';
+import type { ProviderRef } from '../api/script.ts';
+import type { Reference, Routing } from '../api/spec.ts';
+import type { Route } from '../api/status.ts';
+import { strategyPath } from '../api/validation.ts';
+import type { KindRef, StringMap } from '../kube/objects.ts';
+import { configMapKey, findScript } from '../lua/providers.ts';
+import type { Service } from '../traffic/endpoints.ts';
+import { scriptedIngressOf } from '../traffic/ingress.ts';
+import { whyNotSelected } from '../traffic/selectors.ts';
+import { obstacleTo, pongIsLive } from '../traffic/wiring.ts';
+import { readHold, withoutHold } from '../workloads/hold.ts';
+import { kindOf } from '../workloads/kinds.ts';
+import { REVISION_HASH, TEMPLATE_HASH, type Workload } from '../workloads/workload.ts';
 import { findingAt, type Finding } from '../manifests/findings.ts';
 import { find, type Manifest } from '../manifests/manifests.ts';
 import { nearest } from '../manifests/schema.ts';
 import { Store } from '../manifests/store.ts';
-import { withProviders } from '../scripts.ts';
+import { withProviders } from '../controller/providers.ts';
 
 /** A valid Rollout, as v1beta1, with what the files say about its surroundings. */
 export interface Subject {

@@ -1,14 +1,14 @@
 /** Takes a Rollout through one release in an ideal cluster, and notes what each stage looks like. */
-import { Obstacle, refOf, SERVICE } from '../../api/cluster.ts';
-import { same, withValue } from '../../api/json.ts';
-import { ROLLOUT_ID } from '../../api/keys.ts';
-import { verbKey } from '../../api/requests.ts';
-import { awaitsApproval, stallOf, stepsOf, strategyOf, styleOf, workloadKey, type Rollout } from '../../api/rollout.ts';
-import type { Style } from '../../api/status.ts';
-import { Reconciler } from '../../controller/reconcile.ts';
-import { enforce, lifted, readHold } from '../../workloads/hold.ts';
-import { kindOf } from '../../workloads/kinds.ts';
-import { specReplicas, type Workload } from '../../workloads/workload.ts';
+import { Obstacle, refOf, SERVICE } from '../api/cluster.ts';
+import { same, withValue } from '../api/json.ts';
+import { ROLLOUT_ID } from '../api/keys.ts';
+import { verbKey } from '../api/requests.ts';
+import { awaitsApproval, stallOf, stepsOf, strategyOf, styleOf, workloadKey, type Rollout } from '../api/rollout.ts';
+import type { Style } from '../api/status.ts';
+import { Reconciler } from '../controller/reconcile.ts';
+import { enforce, lifted, readHold } from '../workloads/hold.ts';
+import { kindOf } from '../workloads/kinds.ts';
+import { specReplicas, type Workload } from '../workloads/workload.ts';
 import { lint } from '../lint/lint.ts';
 import type { Subject } from '../lint/references.ts';
 import { hasErrors, findingAt, type Finding } from '../manifests/findings.ts';

@@ -1,12 +1,12 @@
 /** What the API server would say about an object's shape. */
 import { diffChars } from 'diff';
 import { z } from 'zod';
-import { isObject } from '../../api/json.ts';
-import type { Path, Problem } from '../../api/problems.ts';
-import { groupKind } from '../../api/rollout.ts';
-import { intOrPercent } from '../../api/spec.ts';
-import type { KindRef } from '../../kube/objects.ts';
-import { kindOf } from '../../workloads/kinds.ts';
+import { isObject } from '../api/json.ts';
+import type { Path, Problem } from '../api/problems.ts';
+import { groupKind } from '../api/rollout.ts';
+import { intOrPercent } from '../api/spec.ts';
+import type { KindRef } from '../kube/objects.ts';
+import { kindOf } from '../workloads/kinds.ts';
 
 const text = z.string().min(1);
 const strings = z.record(z.string(), z.string().describe('Put the value in quotes.')).optional();

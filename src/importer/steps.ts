@@ -1,7 +1,7 @@
 /** Argo's steps are orders, each changing one thing. Sluice's are states, so one is made wherever Argo would rest. */
-import type { Path } from '../../api/problems.ts';
-import type { Match, Step } from '../../api/spec.ts';
-import { escapeRegExp } from '../../api/text.ts';
+import type { Path } from '../api/problems.ts';
+import type { Match, Step } from '../api/spec.ts';
+import { escapeRegExp } from '../api/text.ts';
 import type { Checks, Imported } from './analysis.ts';
 import type { ArgoStep, BlueGreen, Canary } from './argo.ts';
 import type { Report } from './report.ts';
