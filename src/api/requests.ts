@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { parseOrUndefined } from './json.ts';
 import { REQUESTS } from './keys.ts';
 import { hasStepsAhead, isAbortable, isAborted, openRelease, runsChecks, stallOf, type Rollout } from './rollout.ts';
+import type { Release, Status } from './status.ts';
 
 export const RELEASE_VERBS = ['approve', 'skip', 'promote-full', 'abort', 'retry'] as const;
 export type ReleaseVerb = (typeof RELEASE_VERBS)[number];
@@ -35,26 +36,25 @@ export function requestsOf({ metadata }: Pick<Rollout, 'metadata'>): Request[] {
 export function whyNot(verb: ReleaseVerb, rollout: Rollout): string | undefined {
   const release = openRelease(rollout);
   if (!release) return 'no release is running';
-  const { stage, step, pausedAt, approvedAt } = release;
-  const aborted = isAborted(stage);
-  const now = `the release is at: ${rollout.status?.message}`;
-  switch (verb) {
-    case 'approve':
-      if (stage !== 'Stepping' || !pausedAt) return `no step is waiting for approval; ${now}`;
-      return approvedAt ? `step ${step} is already approved; ${now}` : undefined;
-    case 'skip': {
-      const unpassed = rollout.status?.checks?.some(({ state }) => state !== 'Passed');
-      return stage === 'Starting' || (runsChecks(release) && unpassed)
-        ? undefined
-        : `no window or check is in the way; ${now}`;
-    }
-    case 'promote-full':
-      if (aborted) return 'the release is aborted; retry it first';
-      return hasStepsAhead(stage) ? undefined : `no step is left; ${now}`;
-    case 'abort':
-      if (stage === 'Aborted' && release.wroteBack) return undefined;
-      return isAbortable(stage) ? undefined : `nothing is left to abort; ${now}`;
-    case 'retry':
-      return aborted || stallOf(rollout.status) ? undefined : `the release is neither aborted nor stalled; ${now}`;
-  }
+  if (verb === 'promote-full' && isAborted(release.stage)) return 'the release is aborted; retry it first';
+  const objection = OBJECTIONS[verb](release, rollout.status);
+  return objection && `${objection}; the release is at: ${rollout.status?.message}`;
 }
+
+const OBJECTIONS: Record<ReleaseVerb, (release: Release, status: Status | undefined) => string | undefined> = {
+  approve({ stage, step, pausedAt, approvedAt }) {
+    if (stage !== 'Stepping' || !pausedAt) return 'no step is waiting for approval';
+    return approvedAt ? `step ${step} is already approved` : undefined;
+  },
+  skip(release, status) {
+    const awaitsCheck = runsChecks(release) && status?.checks?.some(({ state }) => state !== 'Passed');
+    return release.stage === 'Starting' || awaitsCheck ? undefined : 'no window or check is in the way';
+  },
+  'promote-full': ({ stage }) => (hasStepsAhead(stage) ? undefined : 'no step is left'),
+  abort({ stage, wroteBack }) {
+    const closes = stage === 'Aborted' && wroteBack;
+    return isAbortable(stage) || closes ? undefined : 'nothing is left to abort';
+  },
+  retry: ({ stage }, status) =>
+    isAborted(stage) || stallOf(status) ? undefined : 'the release is neither aborted nor stalled',
+};

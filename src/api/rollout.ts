@@ -129,12 +129,8 @@ export function scaleDownDelaySecondsOf(rollout: Rollout): number {
   return strategyOf(rollout).scaleDownDelaySeconds ?? 30;
 }
 
-// The words by which a status asks for a person, and which programs may look for.
-export const AWAITS_APPROVAL = 'waiting for approval';
-export const PAUSED_BY_SPEC = 'paused by spec.strategy.paused';
-
 export function awaitsApproval(status: Status | undefined): boolean {
-  return status?.message?.includes(`: ${AWAITS_APPROVAL}`) ?? false;
+  return status?.waiting?.for === 'Approval';
 }
 
 export function abortsOnFailure({ spec }: Rollout): boolean {

@@ -122,10 +122,35 @@ const conditionSchema = z.object({
 });
 export type Condition = z.infer<typeof conditionSchema>;
 
+export const WAITS = [
+  'Approval',
+  'Pause',
+  'Resume',
+  'Window',
+  'Check',
+  'Decision',
+  'Pods',
+  'Router',
+  'Grace',
+  'ScaleDownDelay',
+  'Replicas',
+  'Workload',
+  'Rollout',
+  'Obstacle',
+] as const;
+
+const waitingSchema = z.object({
+  for: z.enum(WAITS).describe('What it is. A later release may add values.'),
+  until: text('When it ends by itself, for a Pause, a Window or a ScaleDownDelay.').optional(),
+  command: text('The command that ends it, for an Approval.').optional(),
+});
+export type Waiting = z.infer<typeof waitingSchema>;
+
 export const statusSchema = z.object({
   observedGeneration: count('The generation of the Rollout that this status describes.').optional(),
   phase: text('Initial, Healthy, Progressing, Aborted, Disabling, Disabled or Terminating.').optional(),
-  message: text('What the release waits for.').optional(),
+  message: text('What the release waits for, in words.').optional(),
+  waiting: waitingSchema.optional().describe('What the release waits for, for programs.'),
   currentStepIndex: count('A copy of canaryStatus.currentStepIndex.').optional(),
   currentStepState: text('A copy of canaryStatus.currentStepState.').optional(),
   conditions: z.array(conditionSchema).optional().describe('For kstatus, and for tools made for Kruise.'),

@@ -36,11 +36,7 @@ export function judgeCounters(
   reading: Reading,
   nowMs: number,
 ): Sample {
-  const limits = {
-    tolerance: parseQuantity(check.compare?.tolerance ?? '0.1%'),
-    minRequests: check.compare?.minRequests ?? 200,
-    burstLooks: check.failureThreshold,
-  };
+  const limits = limitsOf(check);
   // Stable's series end with its last pod, which is the same as standing still.
   const stableGone = reading.stable.requests.length === 0;
   const stable = stableGone ? previous?.baseline.stable : total(reading.stable);
@@ -67,18 +63,30 @@ export function judgeCounters(
     const state = addLook(previous, interval, limits);
     return { ...verdict(state, limits, 'stable'), comparison: { ...state, ...rebased } };
   }
+  return judgeOneSided(previous, interval.candidate, stable, limits, nowMs);
+}
 
+function limitsOf({ compare, failureThreshold }: ResolvedCheck): Limits {
+  return {
+    tolerance: parseQuantity(compare?.tolerance ?? '0.1%'),
+    minRequests: compare?.minRequests ?? 200,
+    burstLooks: failureThreshold,
+  };
+}
+
+/** A side has had no new requests. `candidate` is what it has had since the last look, and `stable` all that it ever had. */
+function judgeOneSided(previous: Comparison, candidate: Counts, stable: Counts, limits: Limits, nowMs: number): Sample {
   // The baseline stays, so these requests count at the next look.
   if (nowMs - Date.parse(previous.baselineAt) <= SCRAPE_WAIT_MS) {
-    const outcome = interval.candidate.failures > 0 ? 'Pending' : 'Unchanged';
+    const outcome = candidate.failures > 0 ? 'Pending' : 'Unchanged';
     return { outcome, message: 'waiting for new requests on both sides' };
   }
-  if (interval.candidate.requests === 0) {
+  if (candidate.requests === 0) {
     return { outcome: 'NoData', message: `the candidate has had no requests since ${previous.baselineAt}` };
   }
   // At 100% only stable's past is left. That can pass the candidate but not fail it: an outage would look the same.
-  const totals = { candidate: interval.candidate, stable };
-  const expectedFailures = interval.candidate.requests * failureRate(stable);
+  const totals = { candidate, stable };
+  const expectedFailures = candidate.requests * failureRate(stable);
   if (stable.requests === 0) return { outcome: 'NoData', message: 'stable has had no requests to compare with' };
   return verdict({ ...UNTESTED, totals, expectedFailures }, limits, 'stable, before it fell idle,');
 }

@@ -20,26 +20,11 @@ export function foldSample(check: ResolvedCheck, previous: CheckStatus, sample: 
     return { ...previous, measuredAt };
   }
 
-  // Gaps in the data leave both counts alone, or a flaky source would keep a bad candidate from ever failing.
-  let { successes = 0, failures = 0, recent } = previous;
-  let state: CheckStatus['state'] = 'Pending';
-  let progress = '';
-  if (outcome === 'Good') {
-    [successes, failures] = [Math.min(successes + 1, check.successThreshold), 0];
-    if (finished || successes >= check.successThreshold) state = 'Passed';
-    else progress = ` (good sample ${successes} of ${check.successThreshold})`;
-  } else if (outcome === 'Bad') {
-    [successes, failures] = [0, failures + 1];
-    if (finished || failures >= check.failureThreshold) state = 'Failed';
-    if (!finished) progress = ` (bad sample ${failures} of ${check.failureThreshold})`;
-  } else if (outcome === 'Pending') {
-    successes = 0;
-  } else if (outcome !== 'Unchanged') {
-    state = outcome;
-  }
-  if (value !== undefined && Number.isFinite(value)) {
-    recent = [...(recent ?? []), { time: measuredAt, value }].slice(-MAX_RECENT_VALUES);
-  }
+  const { state, successes, failures, progress = '' } = counted(check, previous, sample);
+  const isNumber = value !== undefined && Number.isFinite(value);
+  const recent = isNumber
+    ? [...(previous.recent ?? []), { time: measuredAt, value }].slice(-MAX_RECENT_VALUES)
+    : previous.recent;
   const comparison = sample.comparison ?? previous.comparison;
   return {
     name: previous.name,
@@ -54,6 +39,36 @@ export function foldSample(check: ResolvedCheck, previous: CheckStatus, sample: 
     ...(recent && { recent }),
     ...(comparison && { comparison }),
   };
+}
+
+interface Count {
+  state: CheckStatus['state'];
+  successes: number;
+  failures: number;
+  /** For the end of the message. */
+  progress?: string;
+}
+
+function counted(
+  check: ResolvedCheck,
+  { successes = 0, failures = 0 }: CheckStatus,
+  { outcome, finished }: Sample,
+): Count {
+  const { successThreshold, failureThreshold } = check;
+  if (outcome === 'Good') {
+    const good = { successes: Math.min(successes + 1, successThreshold), failures: 0 };
+    if (finished || good.successes >= successThreshold) return { ...good, state: 'Passed' };
+    return { ...good, state: 'Pending', progress: ` (good sample ${good.successes} of ${successThreshold})` };
+  }
+  if (outcome === 'Bad') {
+    const bad = { successes: 0, failures: failures + 1 };
+    if (finished) return { ...bad, state: 'Failed' };
+    const state = bad.failures >= failureThreshold ? 'Failed' : 'Pending';
+    return { ...bad, state, progress: ` (bad sample ${bad.failures} of ${failureThreshold})` };
+  }
+  if (outcome === 'Pending') return { state: 'Pending', successes: 0, failures };
+  // Gaps in the data leave both counts alone, or a flaky source would keep a bad candidate from ever failing.
+  return { state: outcome === 'Unchanged' ? 'Pending' : outcome, successes, failures };
 }
 
 export function formatValue(value: number): string {

@@ -178,11 +178,12 @@ export class Leader {
   }
 
   #world(): World {
-    const { client, configuration } = this.#installation;
+    const { client, configuration, log } = this.#installation;
     const cacheOf = (object: KubeObject): Cache<KubeObject> | undefined =>
       object.kind === ROLLOUT.kind ? (this.rollouts as unknown as Cache<KubeObject>) : this.#mirror.cacheOf(object);
     return {
       api: client,
+      log,
       rolloutsOf: (key) => this.rollouts.byIndex(key),
       liveRollouts: (namespace, workload) => listRolloutsOf(client, namespace, workload),
       read: async (key, namespace, work, urgencyOf) =>

@@ -13,7 +13,9 @@ function decisionsOf(status: Status): object {
   const observed = { observedWorkloadGeneration: null, podTemplateHash: null };
   return {
     ...status,
-    message: awaitsApproval(status),
+    message: null,
+    // People and pipelines act on this one, so it never waits.
+    waiting: awaitsApproval(status),
     conditions: conditions.map((condition) =>
       condition.type === 'Stalled' ? condition : { ...condition, message: null },
     ),

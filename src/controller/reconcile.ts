@@ -16,6 +16,7 @@ import { KINDS } from '../workloads/kinds.ts';
 import { NotSynced } from './mirror.ts';
 import { isMereProgress } from './progress.ts';
 import { StandIns } from './stand-ins.ts';
+import { Story, type Log } from './story.ts';
 import { urgencyOf } from './urgency.ts';
 import { isRefusal, isStale, Writer, type Outlet } from './writer.ts';
 
@@ -38,6 +39,7 @@ export interface World extends Outlet {
   announce(key: string, rollout?: Rollout, plan?: Plan): void;
   tell?(key: string, rollout: Rollout, news: News[]): void;
   nowMs(): number;
+  log?: Log;
 }
 
 interface Failure {
@@ -49,7 +51,6 @@ interface Failure {
 export class Reconciler {
   readonly standIns = new StandIns();
   readonly #world: World;
-  readonly #writer: Writer;
   // Losing any of these changes only timing and wording.
   readonly #failures = new Map<string, Failure>();
   readonly #progressDueAtMs = new Map<string, number>();
@@ -58,7 +59,6 @@ export class Reconciler {
 
   constructor(world: World) {
     this.#world = world;
-    this.#writer = new Writer(world);
   }
 
   /** Returns when the next pass is due, if no event comes first. Throws if a write failed and should be retried. */
@@ -110,7 +110,7 @@ export class Reconciler {
   async #admitFault(rollout: Rollout, error: unknown): Promise<never> {
     if (rollout.metadata.uid && !(error instanceof NotSynced)) {
       const message = `Sluice cannot plan this release, which is a fault in Sluice: ${messageOf(error)}`;
-      await this.#writer.setStatus(rollout, blocked(rollout, message, this.#world.nowMs()).status);
+      await this.#writerFor(rollout).setStatus(rollout, blocked(rollout, message, this.#world.nowMs()).status);
     }
     throw error;
   }
@@ -140,26 +140,29 @@ export class Reconciler {
     } else {
       this.#progressDueAtMs.delete(key);
     }
+    new Story(this.#world.log, stored).transition(stored.status, planned.status);
     this.#world.announce(key, rollout, planned);
     this.#world.tell?.(key, rollout, planned.news);
-    const results = await Promise.allSettled(planned.writes.map((writes) => this.#writer.inOrder(writes)));
+    const results = await Promise.allSettled(planned.writes.map((writes) => this.#writerFor(rollout).inOrder(writes)));
     errors.push(...results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : [])));
     // A refusal can last for ever, and a deletion must not wait for that.
-    if (!planned.finalizer && errors.every(isRefusal)) await this.#writer.setFinalizer(rollout, false);
+    if (!planned.finalizer && errors.every(isRefusal)) await this.#writerFor(rollout).setFinalizer(rollout, false);
     if (errors.length > 0) throw errors.find((error) => !isStale(error)) ?? errors[0];
     return labelled && results.every((result) => result.status === 'fulfilled' && result.value);
   }
 
   /** Stores the decisions. Verdicts that cannot be stored go to `errors`, since they must not hold up an abort. */
   async #record(key: string, stored: Rollout, planned: Plan, errors: unknown[]): Promise<Rollout> {
-    let rollout = planned.finalizer ? await this.#writer.setFinalizer(stored, true) : stored;
+    let rollout = planned.finalizer ? await this.#writerFor(stored).setFinalizer(stored, true) : stored;
     try {
-      if (planned.verdicts) rollout = await this.#writer.setVerdicts(rollout, planned.verdicts);
+      if (planned.verdicts) rollout = await this.#writerFor(rollout).setVerdicts(rollout, planned.verdicts);
     } catch (error) {
       if (isStale(error)) throw error;
       errors.push(error);
     }
-    return this.#postpones(key, rollout, planned) ? rollout : this.#writer.setStatus(rollout, planned.status);
+    return this.#postpones(key, rollout, planned)
+      ? rollout
+      : this.#writerFor(rollout).setStatus(rollout, planned.status);
   }
 
   /** A refused status cannot report itself. The last one that was taken can, with a new message, and so can an Event. */
@@ -168,7 +171,9 @@ export class Reconciler {
     if (isStale(error) || !(error instanceof ApiError) || !(isRefusal(error) || last)) throw error;
     const message = `Sluice cannot store its decisions: ${messageOf(error)}`;
     if (!last?.lasting) this.#world.tell?.(key, rollout, [{ reason: 'Refused', message, warning: true }]);
-    await this.#writer.setStatus(rollout, blocked(rollout, message, this.#world.nowMs()).status).catch(() => {});
+    await this.#writerFor(rollout)
+      .setStatus(rollout, blocked(rollout, message, this.#world.nowMs()).status)
+      .catch(() => {});
     throw error;
   }
 
@@ -176,7 +181,7 @@ export class Reconciler {
   async #label(key: string, rollout: Rollout, { labels, status }: Plan): Promise<boolean> {
     const startedAt = status.release?.startedAt;
     if (labels.length === 0 || this.#unlabelled.get(key) === startedAt) return true;
-    const results = await Promise.allSettled(labels.map((write) => this.#writer.inOrder([write])));
+    const results = await Promise.allSettled(labels.map((write) => this.#writerFor(rollout).inOrder([write])));
     const errors = results.flatMap((result): unknown[] => (result.status === 'rejected' ? [result.reason] : []));
     const refusal = errors.find(isRefusal);
     if (!refusal) return errors.every(isStale);
@@ -197,10 +202,14 @@ export class Reconciler {
     return this.#progressDueAtMs.has(key);
   }
 
+  #writerFor(rollout: Rollout): Writer {
+    return new Writer(this.#world, new Story(this.#world.log, rollout));
+  }
+
   /** Two Rollouts that were created at the same moment both pass the webhook. */
   async #turnAway(rival: Rollout, holder: Rollout): Promise<void> {
     const message = `Rollout ${holder.metadata.name} already names this workload; delete one of the two`;
-    const told = await this.#writer.setStatus(rival, blocked(rival, message, this.#world.nowMs()).status);
-    await this.#writer.setFinalizer(told, false);
+    const told = await this.#writerFor(rival).setStatus(rival, blocked(rival, message, this.#world.nowMs()).status);
+    await this.#writerFor(rival).setFinalizer(told, false);
   }
 }

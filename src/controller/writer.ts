@@ -8,6 +8,7 @@ import type { Verdicts } from '../api/verdicts.ts';
 import type { Api } from '../kube/client.ts';
 import { ApiError, isStatus, messageOf } from '../kube/errors.ts';
 import type { KubeObject } from '../kube/objects.ts';
+import type { Story } from './story.ts';
 
 export interface Outlet {
   api: Pick<Api, 'create' | 'patch' | 'remove'>;
@@ -18,9 +19,11 @@ export interface Outlet {
 
 export class Writer {
   readonly #outlet: Outlet;
+  readonly #story: Story;
 
-  constructor(outlet: Outlet) {
+  constructor(outlet: Outlet, story: Story) {
     this.#outlet = outlet;
+    this.#story = story;
   }
 
   /** Stops at the first failure. False if a patch changed nothing. */
@@ -58,12 +61,17 @@ export class Writer {
     return write ? ((await this.#send(write)) as Rollout) : rollout;
   }
 
-  #send(write: Write, subresource?: 'status'): Promise<KubeObject | undefined> {
-    return this.#request(write, subresource).catch((error: unknown) => {
+  async #send(write: Write, subresource?: 'status'): Promise<KubeObject | undefined> {
+    try {
+      const result = await this.#request(write, subresource);
+      this.#story.write(write);
+      return result;
+    } catch (error) {
+      this.#story.write(write, error);
       if (!(error instanceof ApiError) || isStale(error)) throw error;
       const { kind, metadata } = write.object;
       throw Object.assign(error, { message: `cannot ${write.verb} ${kind} ${metadata.name}: ${error.message}` });
-    });
+    }
   }
 
   async #request(write: Write, subresource?: 'status'): Promise<KubeObject | undefined> {

@@ -25,24 +25,42 @@ export function canaryRoutings(canary: Canary, neighbours: Manifest[], report: R
       report.lacks(AT, 'without nginx, alb or istio, Sluice leaves Services alone, and each selects both versions');
     return [];
   }
-  const subsetHost = istio?.destinationRule && hostOf(istio.destinationRule.name, neighbours, report);
-  const service = pingPong
-    ? (alb?.rootService ?? stableService ?? pingPong.pingService)
-    : (stableService ?? subsetHost);
+  const service = stableServiceOf(canary, neighbours, report);
   if (!service) return report.lacks(AT, 'needs the name of the stable Service; add stableService') ?? [];
-  const all = <T>(one: T | undefined, more: T[] = []): T[] => (one ? [one, ...more] : more);
-  const albs = all(alb?.ingress, alb?.ingresses);
-  const { rootService = service, servicePort } = alb ?? {};
-  if (rootService !== service)
-    for (const name of albs) redirect(name, { rootService, service, servicePort }, neighbours, report);
+  const albs = albRouters(canary, service, neighbours, report);
   const customNetworkRefs = all(istio?.virtualService, istio?.virtualServices).map((wanted) =>
     virtualServiceRef(wanted, service, neighbours, report),
   );
   return [
     ...all(nginx?.stableIngress, nginx?.stableIngresses).map((name) => ({ ingress: { name } })),
-    ...albs.map((name) => ({ ingress: { name, classType: AWS_ALB, servicePort } })),
+    ...albs,
     ...(customNetworkRefs.length > 0 ? [{ customNetworkRefs }] : []),
   ].map((router) => ({ service, ...(pingPong ? { pingPong } : { canaryService }), ...router }));
+}
+
+/** Argo has a field for one object, and another for more. */
+function all<T>(one: T | undefined, more: T[] = []): T[] {
+  return one ? [one, ...more] : more;
+}
+
+function stableServiceOf(canary: Canary, neighbours: Manifest[], report: Report): string | undefined {
+  const { trafficRouting: { alb, istio } = {}, stableService, pingPong } = canary;
+  const subsetHost = istio?.destinationRule && hostOf(istio.destinationRule.name, neighbours, report);
+  return pingPong ? (alb?.rootService ?? stableService ?? pingPong.pingService) : (stableService ?? subsetHost);
+}
+
+function albRouters(
+  canary: Canary,
+  service: string,
+  neighbours: Manifest[],
+  report: Report,
+): Pick<Routing, 'ingress'>[] {
+  const { ingress, ingresses, rootService = service, servicePort } = canary.trafficRouting?.alb ?? {};
+  const names = all(ingress, ingresses);
+  if (rootService !== service) {
+    for (const name of names) redirect(name, { rootService, service, servicePort }, neighbours, report);
+  }
+  return names.map((name) => ({ ingress: { name, classType: AWS_ALB, servicePort } }));
 }
 
 /** Sluice names an ALB action after the stable Service, so paths to Argo's root Service must lead there. Edits the Ingress. */

@@ -67,19 +67,22 @@ export class Transport {
         await sleep(waitMs, undefined, { signal: abort.signal });
       }
     } catch (error) {
-      if (call.signal?.aborted) throw error;
-      if (!abort.signal.aborted) {
-        throw (error as NodeJS.ErrnoException).code === 'ECONNRESET' ? this.#unreachable('connection lost') : error;
-      }
-      if (isBarred(call)) throw new WriteRefusedError();
-      // Whatever silenced this connection has probably silenced the idle ones too.
-      for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
-      throw this.#unreachable(`no answer within ${call.timeoutMs / 1000} s`);
+      throw call.signal?.aborted ? error : this.#failureOf(call, error, abort.signal.aborted);
     } finally {
       clearTimeout(timer);
       clearInterval(guard);
       call.signal?.removeEventListener('abort', cancel);
     }
+  }
+
+  /** `gaveUp` says that the call ran out of time, or lost its right to write. */
+  #failureOf(call: Call, error: unknown, gaveUp: boolean): unknown {
+    if (!gaveUp)
+      return (error as NodeJS.ErrnoException).code === 'ECONNRESET' ? this.#unreachable('connection lost') : error;
+    if (isBarred(call)) return new WriteRefusedError();
+    // Whatever silenced this connection has probably silenced the idle ones too.
+    for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
+    return this.#unreachable(`no answer within ${call.timeoutMs / 1000} s`);
   }
 
   async #attempt(call: Call, signal: AbortSignal): Promise<http.IncomingMessage> {

@@ -57,21 +57,9 @@ function scale(store: Store, set: Workload, replicas: number): void {
 /** The other kinds, as a row of slots: those from the partition on get the template. */
 function settleSlots(store: Store, workload: Workload, replicas: number): number {
   const { kind, metadata, spec } = workload;
-  const latest = `${metadata.name}-${templateDigest(spec.template)}`;
+  const latest = keepRevision(store, workload);
   const current = workload.status?.currentRevision ?? latest;
-  if (!store.get(CONTROLLER_REVISION, latest)) {
-    const history = { revision: store.version, data: { spec: { template: spec.template } } };
-    store.put({
-      ...CONTROLLER_REVISION,
-      metadata: { name: latest, ownerReferences: controlledBy(workload) },
-      ...history,
-    });
-  }
-  const { type, partition = 0, maxSurge = 0 } = { ...spec.updateStrategy, ...spec.updateStrategy?.rollingUpdate };
-  const [kept, surge] = [shareOf(partition, replicas), shareOf(maxSurge, replicas)];
-  // No new pod ever counts as available, so no old one goes.
-  const frozen = (spec.minReadySeconds ?? 0) > YEAR_SECONDS;
-  const extra = frozen ? Math.min(surge, replicas - kept) : 0;
+  const { kept, surge, extra, replaces } = limitsOf(workload, replicas);
   const labelKey = kind === 'CloneSet' ? TEMPLATE_HASH : REVISION_HASH;
   const labelOf = (revision: string): string => (kind === 'StatefulSet' ? revision : shortHash(revision));
   const isLatest = (pod: KubeObject): boolean => pod.metadata.labels?.[labelKey] === labelOf(latest);
@@ -80,7 +68,7 @@ function settleSlots(store: Store, workload: Workload, replicas: number): number
   for (let slot = 0; slot < 2 * replicas; slot++) {
     const name = `${metadata.name}-${kind === 'StatefulSet' ? slot + (spec.ordinals?.start ?? 0) : 10_000 + slot}`;
     const pod = store.get(POD, name);
-    const due = pod && !isLatest(pod) && slot >= kept && !frozen && type !== 'OnDelete';
+    const due = pod && !isLatest(pod) && slot >= kept && replaces;
     if (due) replaced++;
     const revision = slot < kept && kind !== 'DaemonSet' ? current : latest;
     if (slot >= replicas + extra) store.remove(POD, name);
@@ -92,6 +80,34 @@ function settleSlots(store: Store, workload: Workload, replicas: number): number
     desiredNumberScheduled: replicas,
   });
   return pods.length + Math.min(surge, replaced);
+}
+
+/** Gives the name of the template's ControllerRevision. */
+function keepRevision(store: Store, workload: Workload): string {
+  const { template } = workload.spec;
+  const name = `${workload.metadata.name}-${templateDigest(template)}`;
+  const history = { revision: store.version, data: { spec: { template } } };
+  if (!store.get(CONTROLLER_REVISION, name)) {
+    store.put({ ...CONTROLLER_REVISION, metadata: { name, ownerReferences: controlledBy(workload) }, ...history });
+  }
+  return name;
+}
+
+/** `kept` pods stay old, `extra` ones run above the size, and `replaces` says whether the others get the template. */
+function limitsOf(
+  { spec }: Workload,
+  replicas: number,
+): { kept: number; surge: number; extra: number; replaces: boolean } {
+  const { type, partition = 0, maxSurge = 0 } = { ...spec.updateStrategy, ...spec.updateStrategy?.rollingUpdate };
+  const [kept, surge] = [shareOf(partition, replicas), shareOf(maxSurge, replicas)];
+  // No new pod ever counts as available, so no old one goes.
+  const frozen = (spec.minReadySeconds ?? 0) > YEAR_SECONDS;
+  return {
+    kept,
+    surge,
+    extra: frozen ? Math.min(surge, replicas - kept) : 0,
+    replaces: !frozen && type !== 'OnDelete',
+  };
 }
 
 function startPod(store: Store, owner: Workload, name: string, labels: StringMap): void {

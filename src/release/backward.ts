@@ -4,12 +4,13 @@ import { isActive } from '../api/rollout.ts';
 import { closed, holdWrites, newHold } from '../workloads/hold.ts';
 import type { PodTemplate } from '../workloads/workload.ts';
 import { failsAtMs } from './deadline.ts';
-import { cleanUpWrites, finish, leave } from './ending.ts';
+import { cleanUpWrites, finish, leaveToKubernetes } from './ending.ts';
 import { stableCanServe } from './exposure.ts';
-import { close, enter } from './lifecycle.ts';
 import { move } from './move.ts';
-import { awaitsRollout, isEmpty, isGone, type Situation, type Wait } from './situation.ts';
+import { awaitsRollout, isEmpty, isGone, type Situation } from './situation.ts';
+import { abort, commit, end, reachStable } from './transitions.ts';
 import { isWired, letGo, perform, proceed, waitFor, type Turn } from './turn.ts';
+import type { Wait } from './waits.ts';
 
 /** Moves to stable alone. If stable `isStuck`, it goes as far as stable allows, and calls that enough. */
 export function retreat(situation: Situation, isStuck: boolean): Turn {
@@ -48,17 +49,17 @@ function givesUpOnStable(situation: Situation): boolean {
 export function leaveInOrder(situation: Situation): Turn {
   const { rollout, release, routing, fleet, candidate, others } = situation;
   const isShutOut = routing?.pin && !isGone(others) && !isActive(rollout) && !release.committed;
-  if (!isShutOut) return leave(situation);
-  if (!fleet.restorable) return stableIsStuck(situation) ? leave(situation) : replaceSuperseded(situation);
+  if (!isShutOut) return leaveToKubernetes(situation);
+  if (!fleet.restorable) return stableIsStuck(situation) ? leaveToKubernetes(situation) : replaceSuperseded(situation);
   const turn = isEmpty(candidate) && retreat(situation, stableIsStuck(situation));
-  return turn && turn.wait ? turn : leave(situation);
+  return turn && turn.wait ? turn : leaveToKubernetes(situation);
 }
 
 /** Where no stable pod can be made, its places go to the template that Kubernetes is about to get anyway. */
 function replaceSuperseded(situation: Situation): Turn {
   const { fleet, candidate, others } = situation;
   const moved = move(situation, { candidates: 0, leavesOthers: true });
-  const replacing: Wait = { on: 'pods', message: 'replacing the pods of an earlier template' };
+  const replacing: Wait = { for: 'Pods', message: 'replacing the pods of an earlier template' };
   if (!moved.quiet) return perform(situation, { ...moved, wait: moved.wait ?? replacing });
   const change = fleet.resize({
     candidates: candidate.requested + others.requested,
@@ -68,11 +69,11 @@ function replaceSuperseded(situation: Situation): Turn {
   return perform(situation, { ...moved, change, wait: replacing });
 }
 
-export function revert(situation: Situation): Turn {
+export function rollBack(situation: Situation): Turn {
   const { release, hold } = situation;
   if (release.committed || !hold) return finish(situation, 'RolledBack');
   const turn = retreat(situation, givesUpOnStable(situation) && !guardsStable(situation));
-  return turn.wait ? turn : proceed(turn, { release: { ...release, committed: true } });
+  return turn.wait ? turn : proceed(turn, { release: commit(release) });
 }
 
 /** The end of the hold would lift the pin and give the candidate's pods requests. A deleted Rollout is no reason for that. */
@@ -87,13 +88,18 @@ function mayHaveLostHold({ release, record, verdicts, reverted }: Situation): bo
   return isOwed && !reverted;
 }
 
-export function abortTo(situation: Situation): Turn {
+/**
+ * The stage Aborting. Usually stable pods can come back under the hold, and the template stays the user's. Where they cannot,
+ * as in a DaemonSet or after the hand-over, the stable template is written back first.
+ */
+export function withdrawCandidate(situation: Situation): Turn {
   const { release, rollout, hold, fleet, reverted, now } = situation;
   if (reverted || (hold && fleet.restorable)) {
     const turn = retreat(situation, givesUpOnStable(situation));
     if (turn.wait) return turn;
-    if (mayHaveLostHold(situation)) return waitFor(turn, { on: 'pods', message: 'recording the decision' });
-    return proceed(turn, { release: close(release, 'Aborted', now, 'Aborted') });
+    // The record is written with every plan, by `withRecord`.
+    if (mayHaveLostHold(situation)) return waitFor(turn, { for: 'Pods', message: 'recording the decision' });
+    return proceed(turn, { release: reachStable(release, now) });
   }
   const template = situation.stableTemplate;
   // The record rides on the write that puts the stable template back, and the webhook clears it on a user's write.
@@ -105,17 +111,17 @@ export function abortTo(situation: Situation): Turn {
     const memory = { ...turn, release: { ...release, wroteBack: true } };
     return waitFor(
       memory,
-      { on: 'pods', message: 'writing the stable template back' },
+      { for: 'Pods', message: 'writing the stable template back' },
       ...traffic,
       writeTemplate(situation, template),
     );
   }
   const turn = retreat(situation, true);
-  if (!isActive(rollout) && !turn.wait) return proceed(turn, { release: close(release, 'Aborted', now, 'Aborted') });
+  if (!isActive(rollout) && !turn.wait) return proceed(turn, { release: reachStable(release, now) });
   const message = wasOverruled
     ? 'another admission webhook changes the stable template as it is written back; retry, or write another'
     : 'the stable revision is no longer kept; apply its template again';
-  return { ...turn, wait: { on: 'obstacle', message } };
+  return { ...turn, wait: { for: 'Obstacle', message } };
 }
 
 /** The workload stays held on stable pods, and can be scaled, until its template changes. */
@@ -125,37 +131,37 @@ export function stayAborted(situation: Situation): Turn {
   const next = reverted
     ? 'The stable template was written back. Change it, retry, or abort again to close the release'
     : 'Change the template, or retry';
-  const resting = { on: 'pause', message: `${release.reason}. ${next}` } as const;
+  const decision = { for: 'Decision', message: `${release.reason}. ${next}` } as const;
   // The Rollout was enabled again while it was letting go. The hold stays, or is made anew once this release is closed.
   if (release.committed && active && !reverted) {
     return proceed(situation, {
-      release: hold ? { ...release, committed: undefined } : close(release, 'Aborted', now),
+      release: hold ? { ...release, committed: undefined } : end(release, 'Aborted', now),
     });
   }
-  if (release.committed || !hold) return endHold(situation, resting);
+  if (release.committed || !hold) return endHold(situation, decision);
   // The candidate may turn out to have replaced every pod after all. Then only the stable template brings them back.
   const replaced = active && !fleet.restorable && stable.requested === 0 && candidate.requested > 0;
-  if (replaced && situation.stableTemplate) return proceed(situation, { release: enter(release, 'Aborting') });
+  if (replaced && situation.stableTemplate) return proceed(situation, { release: abort(release, release.reason) });
   const turn = retreat(situation, !fleet.restorable || givesUpOnStable(situation));
-  if (turn.wait) return { ...turn, wait: { ...turn.wait, message: `${resting.message} (${turn.wait.message})` } };
+  if (turn.wait) return { ...turn, wait: { ...turn.wait, message: `${decision.message} (${turn.wait.message})` } };
   // With no Rollout the hold stays too. Only disabling leaves the workload to fields that anyone may lift by mistake.
   const endsHold = reverted || rollout.spec.disabled;
-  return endsHold ? proceed(turn, { release: { ...release, committed: true } }) : waitFor(turn, resting);
+  return endsHold ? proceed(turn, { release: commit(release) }) : waitFor(turn, decision);
 }
 
 /** An aborted template that is still the workload's stays paused, by fields that become the user's. */
-function endHold(situation: Situation, resting: Wait): Turn {
+function endHold(situation: Situation, decision: Wait): Turn {
   const { release, rollout, hold, fleet, reverted, kind, now } = situation;
   // Pods that a broken stable revision could not replace have kept the pin in force.
   const turn = perform(situation, move(situation, { candidates: 0, final: true }));
-  if (isWired(turn)) return { ...turn, wait: turn.wait ?? resting };
+  if (isWired(turn)) return { ...turn, wait: turn.wait ?? decision };
   // After the hold a resume rolls the aborted template at once, so no router may still have the pin.
   if (hold && !reverted && turn.wait) return turn;
-  if (hold) return waitFor(turn, resting, letGo(situation, hold, reverted ? {} : kind.heldFields));
+  if (hold) return waitFor(turn, decision, letGo(situation, hold, reverted ? {} : kind.heldFields));
   // Where steps are gates, Kubernetes does the going back.
-  if (isActive(rollout)) return waitFor(turn, resting, [...fleet.tidy(true), ...(reverted ? fleet.tidy(false) : [])]);
+  if (isActive(rollout)) return waitFor(turn, decision, [...fleet.tidy(true), ...(reverted ? fleet.tidy(false) : [])]);
   const writes = cleanUpWrites(situation, fleet, situation.routing);
-  return writes ? waitFor(turn, resting, writes) : proceed(turn, { release: close(release, 'Aborted', now) });
+  return writes ? waitFor(turn, decision, writes) : proceed(turn, { release: end(release, 'Aborted', now) });
 }
 
 /** Through the hold, so that the webhook makes the change and the template keeps its field managers. */

@@ -2,7 +2,8 @@
 import { isAdvancing } from '../api/rollout.ts';
 import type { Release } from '../api/status.ts';
 import { withoutHold } from '../workloads/hold.ts';
-import { isFrozen, timeOf, type Bound, type Situation, type Wait } from './situation.ts';
+import { isFrozen, timeOf, type Bound, type Situation } from './situation.ts';
+import { countsAgainstDeadline, type Wait } from './waits.ts';
 
 const DEFAULT_SECONDS = 600;
 /** Pods that break again within this time have not recovered. */
@@ -14,27 +15,35 @@ export function deadlineMs({ rollout, workload, hold }: Bound): number {
   return (rollout.spec.progressDeadlineSeconds ?? own ?? DEFAULT_SECONDS) * 1000;
 }
 
-export function nextTrouble(situation: Situation, wait: Wait | undefined): Release['trouble'] {
-  const { release, reverted, stable, candidate, now, nowMs, fleet } = situation;
-  const { trouble } = release;
+type Clock = NonNullable<Release['trouble']>;
+
+/** The clock after a pass that ends in this wait. */
+export function nextTrouble(situation: Situation, wait: Wait): Clock | undefined {
+  const { release, reverted, stable, candidate, now, nowMs } = situation;
+  const clock = release.trouble;
   const forward = !reverted && isAdvancing(release.stage);
   if (forward && isFrozen(situation)) return undefined;
   const best = (forward ? candidate : stable).available;
-  const troubled = wait?.on === 'pods' || wait?.on === 'router' || wait?.on === 'obstacle';
+  const isStuck = countsAgainstDeadline(wait);
   // No pass is due when it expires, so removing it would be a write with no cause.
-  if (!troubled && trouble?.clearedAt && failsAtMs(situation, trouble) === undefined) return trouble;
-  if (!trouble || recoversAtMs(situation, trouble) <= nowMs) return troubled ? { since: now, best } : undefined;
+  if (!isStuck && clock?.clearedAt && failsAtMs(situation, clock) === undefined) return clock;
+  if (!clock || recoversAtMs(situation, clock) <= nowMs) return isStuck ? { since: now, best } : undefined;
   // Even a full recovery is remembered, or pods that flap together would start the clock anew each time.
-  if (best > trouble.best) return { since: now, best, clearedAt: troubled ? undefined : now };
-  if (!troubled) return { ...trouble, clearedAt: trouble.clearedAt ?? now };
-  if (!trouble.clearedAt) return trouble;
+  if (best > clock.best) return { since: now, best, clearedAt: isStuck ? undefined : now };
+  if (!isStuck) return { ...clock, clearedAt: clock.clearedAt ?? now };
+  return clock.clearedAt ? stuckAgain(situation, clock, wait, best) : clock;
+}
+
+/** The release is stuck again before it has counted as recovered. */
+function stuckAgain(situation: Situation, clock: Clock, wait: Wait, best: number): Clock {
+  const { now, nowMs, fleet } = situation;
   // What the pods did before says nothing about an obstacle.
-  if (wait.on === 'obstacle') return { since: now, best };
-  const relapsed = wait.on === 'pods' && best < Math.min(trouble.best, fleet.replicas);
-  if (relapsed) return { ...trouble, clearedAt: undefined, relapses: (trouble.relapses ?? 0) + 1 };
+  if (wait.for === 'Obstacle') return { since: now, best };
+  const relapsed = wait.for === 'Pods' && best < Math.min(clock.best, fleet.replicas);
+  if (relapsed) return { ...clock, clearedAt: undefined, relapses: (clock.relapses ?? 0) + 1 };
   // Short waits with grace periods between them are progress, and must not add up to the deadline.
-  const sinceMs = Math.max(Date.parse(trouble.since), trouble.relapses ? 0 : nowMs - deadlineMs(situation) / 2);
-  return { ...trouble, clearedAt: undefined, since: timeOf(sinceMs) };
+  const sinceMs = Math.max(Date.parse(clock.since), clock.relapses ? 0 : nowMs - deadlineMs(situation) / 2);
+  return { ...clock, clearedAt: undefined, since: timeOf(sinceMs) };
 }
 
 /** When pods that are well now count as recovered. NaN while they are not well. */

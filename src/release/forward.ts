@@ -1,99 +1,64 @@
 /** The stages that lead to the candidate: Starting, Stepping and Promoting. */
-import { describeProblem } from '../api/problems.ts';
-import { abortsOnFailure, AWAITS_APPROVAL, isActive, pauseSecondsOf } from '../api/rollout.ts';
-import { scaleDownDelaySecondsOf, stepDigestOf, stepsOf } from '../api/rollout.ts';
+import { abortsOnFailure, isActive, scaleDownDelaySecondsOf, stepDigestOf, stepsOf } from '../api/rollout.ts';
 import type { Step } from '../api/spec.ts';
-import { rolloutProblems } from '../api/validation.ts';
-import { nextOpenMs } from '../api/windows.ts';
 import { NAMED } from '../traffic/router.ts';
-import { unselected } from '../traffic/services.ts';
-import { obstacleTo } from '../traffic/wiring.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
 import { isObserved } from '../workloads/workload.ts';
 import { retreat, stableIsStuck, writeTemplate } from './backward.ts';
-import { describeCheck, findings, type Findings } from './checks.ts';
+import { describeCheck, findings } from './checks.ts';
 import { deadlineMs } from './deadline.ts';
 import { finish } from './ending.ts';
 import { emptiesStable, lacksRoom, standStill, stepExposure, type Exposure } from './exposure.ts';
+import { BEFORE_FIRST_POD, BEFORE_STEP_ENDS, firstClosed, validRollout } from './gates.ts';
 import { outageNote, stepNotes } from './in-force.ts';
-import { abort, enter } from './lifecycle.ts';
 import { move } from './move.ts';
-import { awaitsRollout, isEmpty, isFrozen, isGone, PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
+import { awaitsRollout, isFrozen, isGone, timeOf, type Situation } from './situation.ts';
+import { abort, goToStep, handOver, promote } from './transitions.ts';
 import { perform, proceed, waitFor, type Turn } from './turn.ts';
 import { withStandingApproval } from './verbs.ts';
-
-const NO_ROLLOUT: Wait = { on: 'pause', message: 'waiting for the Rollout to be restored' };
-const AT_ZERO: Wait = { on: 'pause', message: 'the workload is scaled to 0' };
+import { AT_ZERO, NO_ROLLOUT, PAUSED, withNote, type Wait } from './waits.ts';
 
 export function start(situation: Situation): Turn {
   const { release, hold, workload, fleet } = situation;
   if (hold?.own.paused === true) {
     return waitFor(situation, {
-      on: 'pause',
+      for: 'Workload',
       message: `${workload.kind} ${workload.metadata.name} is paused; resume it to start`,
     });
   }
   const turn = retreat(situation, stableIsStuck(situation) || !fleet.restorable);
   if (turn.wait) return turn;
-  const wait = beforeStart(situation);
-  return wait
-    ? waitFor(turn, wait)
-    : proceed(turn, { release: enter(release, release.skipsSteps ? 'Promoting' : 'Stepping') });
-}
-
-/** What keeps a release from its first pod, once the last candidate is out of the way. */
-function beforeStart(situation: Situation): Wait | undefined {
-  const { rollout, release, routing, fleet, stable, stableTemplate, nowMs } = situation;
-  if (awaitsRollout(situation)) return NO_ROLLOUT;
-  if (release.goesBack) return undefined;
-  const invalid = whyInvalid(situation);
-  if (invalid) return { on: 'obstacle', message: invalid };
-  if (fleet.replicas === 0 && !release.skipsSteps) {
-    return { ...AT_ZERO, message: `${AT_ZERO.message}; the release waits for replicas, or for promote-full` };
-  }
-  const opensMs = release.waived ? nowMs : nextOpenMs(rollout.spec.releaseWindows ?? [], nowMs);
-  if (opensMs > nowMs) {
-    return { on: 'pause', message: `the next release window opens at ${timeOf(opensMs)}`, untilMs: opensMs };
-  }
-  if (isFrozen(situation)) return PAUSED;
-  if (release.skipsSteps) return undefined;
-  if (!stableTemplate && isEmpty(stable)) {
-    return {
-      on: 'obstacle',
-      message: 'nothing is left of the stable revision; apply its template, or use promote-full',
-    };
-  }
-  const scene = routing && { ...situation, state: routing };
-  const obstacle = scene && (obstacleTo(scene) ?? unselected(scene));
-  return obstacle ? { on: 'obstacle', message: obstacle } : undefined;
-}
-
-/** No webhook of today lets such a Rollout in, but one may have been stored before. */
-function whyInvalid({ rollout }: Situation): string | undefined {
-  const [problem] = rolloutProblems(rollout);
-  return problem && describeProblem(problem);
+  const wait = firstClosed(BEFORE_FIRST_POD, situation);
+  if (wait) return waitFor(turn, wait);
+  return proceed(turn, { release: release.skipsSteps ? promote(release) : goToStep(release, 1) });
 }
 
 export function step(situation: Situation): Turn {
-  const { rollout, release, fleet, candidate, now } = situation;
+  const { rollout, release } = situation;
   const steps = stepsOf(rollout);
   const current = steps[release.step - 1];
-  if (release.skipsSteps && !isFrozen(situation)) return proceed(situation, { release: enter(release, 'Promoting') });
-  const invalid = whyInvalid(situation);
+  if (release.skipsSteps && !isFrozen(situation)) return proceed(situation, { release: promote(release) });
+  const invalid = validRollout(situation);
   if (invalid) return stopped(situation, invalid);
-  if (!current) return proceed(situation, { release: enter(release, 'Stepping', steps.length) });
+  if (!current) return proceed(situation, { release: goToStep(release, steps.length) });
   // An approval was for the pods and traffic that the step had then.
   const stepDigest = stepDigestOf(current);
   if (release.stepDigest !== stepDigest) {
-    return proceed(situation, {
-      release: { ...(release.stepDigest ? enter(release, 'Stepping') : release), stepDigest },
-    });
+    const begun = release.stepDigest ? goToStep(release, release.step) : release;
+    return proceed(situation, { release: { ...begun, stepDigest } });
   }
   const noRoom = lacksRoom(situation, current);
-  if (noRoom) return stopped(situation, noRoom);
+  if (noRoom) return stopped(situation, { for: 'Obstacle', message: noRoom });
   const exposure = stepExposure(situation, current);
   const liftsPin = emptiesStable(situation, exposure) && !isFrozen(situation);
-  if (liftsPin && shutsOutLeftovers(situation)) return replaceLeftovers(situation);
+  return liftsPin && shutsOutLeftovers(situation)
+    ? replaceLeftovers(situation)
+    : takeStep(situation, current, exposure);
+}
+
+/** Moves to the step's pods and traffic, and once they are there asks the gates. */
+function takeStep(situation: Situation, current: Step, exposure: Exposure): Turn {
+  const { rollout, release, fleet, candidate, now } = situation;
   const halted = !release.pausedAt && findings(situation).failed;
   const moved = perform(situation, move(situation, halted ? noFurther(situation, exposure) : exposure));
   const wait = fleet.replicas === 0 ? AT_ZERO : moved.wait;
@@ -102,23 +67,19 @@ export function step(situation: Situation): Turn {
   const noted = { ...release, pausedAt, measurableAt, podsAllowed: exposure.candidates };
   const reached = { ...situation, release: pausedAt ? withStandingApproval(situation, noted) : noted };
   const turn = { ...moved, release: reached.release, wait };
-  return judged(reached, turn, (found) => {
-    const last = release.step === steps.length;
-    const waiting = wait ?? gate(reached, current, last, found);
-    const notes = stepNotes(reached, turn.routing, current);
-    if (waiting) return { ...turn, wait: { ...waiting, message: waiting.message + notes } };
-    return proceed(turn, {
-      release: last ? enter(turn.release, 'Promoting') : enter(turn.release, 'Stepping', release.step + 1),
-    });
-  });
+  const waiting = wait ?? firstClosed(BEFORE_STEP_ENDS, reached);
+  if (waiting)
+    return underChecks(reached, { ...turn, wait: withNote(waiting, stepNotes(reached, turn.routing, current)) });
+  const isLast = release.step === stepsOf(rollout).length;
+  const next = isLast ? promote(turn.release) : goToStep(turn.release, release.step + 1);
+  return underChecks(reached, turn, proceed(turn, { release: next }));
 }
 
 /** The step cannot be taken. What the candidate has stays as it is, and its checks go on. */
-function stopped(situation: Situation, message: string): Turn {
+function stopped(situation: Situation, wait: Wait): Turn {
   const release = { ...situation.release, pausedAt: undefined, approvedAt: undefined };
   const moved = perform(situation, move(situation, standStill(situation)));
-  const turn: Turn = { ...moved, release, wait: { on: 'obstacle', message } };
-  return judged({ ...situation, release }, turn, () => turn);
+  return underChecks({ ...situation, release }, { ...moved, release, wait });
 }
 
 /** After a failed check the candidate keeps what it has, and gets no more. */
@@ -127,55 +88,37 @@ function noFurther({ candidate, routing }: Situation, target: Exposure): Exposur
   return { ...target, candidates: Math.min(candidate.requested, target.candidates), route };
 }
 
-/** What keeps a step that has its pods and traffic from ending. */
-function gate(situation: Situation, current: Step, last: boolean, { undecided }: Findings): Wait | undefined {
-  const { rollout, release, nowMs } = situation;
-  if (isFrozen(situation)) return PAUSED;
-  const pausedAtMs = Date.parse(release.pausedAt ?? '');
-  const endsMs = Math.min(
-    pausedAtMs + pauseSecondsOf(current, last, release.style) * 1000,
-    Date.parse(release.approvedAt ?? '') || Infinity,
-  );
-  if (endsMs === Infinity) {
-    return {
-      on: 'pause',
-      message: `${AWAITS_APPROVAL}: kubectl annotate rollout ${rollout.metadata.name} sluice.dev/approve=true`,
-    };
-  }
-  if (endsMs > nowMs) return { on: 'pause', message: `paused until ${timeOf(endsMs)}`, untilMs: endsMs };
-  return undecided && { on: 'checks', message: describeCheck(undecided), untilMs: endsMs + deadlineMs(situation) };
-}
-
-/** A failed check overrules whatever the stage would do. */
-function judged(situation: Situation, turn: Turn, otherwise: (found: Findings) => Turn): Turn {
+/** A failed check overrules the turn. Without one the turn stands, or the release goes on to `next`. */
+function underChecks(situation: Situation, turn: Turn, next: Turn = turn): Turn {
   const found = findings(situation);
   const measuring = { checks: found.statuses, due: found.due, wakeAtMs: found.nextMs };
-  if (!found.failed) return { ...otherwise(found), ...measuring };
+  if (!found.failed) return { ...next, ...measuring };
   const message = describeCheck(found.failed);
   if (abortsOnFailure(situation.rollout))
     return proceed(situation, { release: abort(turn.release, message), checks: found.statuses });
   return {
     ...turn,
     ...measuring,
-    wait: { on: 'checks', message: `${message}; retry, skip or abort` },
+    wait: { for: 'Check', message: `${message}; retry, skip or abort` },
     stalled: 'CheckFailed',
   };
 }
 
-export function promote(situation: Situation): Turn {
+/** Takes the routes away, or in blue-green style first switches them, so that Kubernetes may have the workload. */
+export function prepareHandOver(situation: Situation): Turn {
   const { release, fleet, candidate } = situation;
   const switches = release.style === 'BlueGreen' && fleet.capacity > 0;
   const final: Exposure = { candidates: Math.min(candidate.requested, fleet.capacity), final: true };
   if (isFrozen(situation) && !switches) {
     const still = perform(situation, move(situation, standStill(situation)));
-    return { ...still, wait: { ...PAUSED, message: PAUSED.message + outageNote(situation, still.routing) } };
+    return { ...still, wait: withNote(PAUSED, outageNote(situation, still.routing)) };
   }
   if (shutsOutLeftovers(situation)) return replaceLeftovers(situation);
   const turn = switches ? switchOver(situation) : perform(situation, move(situation, final));
   if (turn.wait || turn.release.stage !== 'Promoting') return turn;
   if (isFrozen(situation)) return waitFor(turn, PAUSED);
-  const checksLate = fleet.gated && situation.rollout.spec.checks && !release.skipsSteps ? true : undefined;
-  return proceed(turn, { release: { ...enter(turn.release, 'Rolling'), committed: true, checksLate } });
+  const checksLate = Boolean(fleet.gated && situation.rollout.spec.checks && !release.skipsSteps);
+  return proceed(turn, { release: handOver(turn.release, checksLate) });
 }
 
 /** A DaemonSet keeps the pods of an earlier candidate through the steps, and lifting the pin would give them requests. */
@@ -190,9 +133,9 @@ function replaceLeftovers(situation: Situation): Turn {
   const turn = perform(situation, move(situation, { candidates, route: routing?.route ?? NAMED, leavesOthers: true }));
   const replacing: Turn = {
     ...turn,
-    wait: turn.wait ?? { on: 'pods', message: 'replacing the pods of an earlier template' },
+    wait: turn.wait ?? { for: 'Pods', message: 'replacing the pods of an earlier template' },
   };
-  return situation.release.skipsSteps ? replacing : judged(situation, replacing, () => replacing);
+  return situation.release.skipsSteps ? replacing : underChecks(situation, replacing);
 }
 
 /** Kubernetes updates the pods. Where the steps were gates, these are the first that a check can judge. */
@@ -204,9 +147,9 @@ export function roll(situation: Situation): Turn {
   const { failed, undecided } = findings(measured);
   const unproven = failed ?? undecided;
   const untilMs = Date.parse(measurableAt ?? now) + deadlineMs(situation);
-  const pending: Wait | undefined = unproven && { on: 'checks', message: describeCheck(unproven), untilMs };
+  const pending: Wait | undefined = unproven && { for: 'Check', message: describeCheck(unproven), untilMs };
   const turn = finish(measured, 'Succeeded', fleet.replicas === 0 && !release.waived ? AT_ZERO : pending);
-  return judged(measured, turn, () => turn);
+  return underChecks(measured, turn);
 }
 
 /** Blue-green: full size, all traffic, the delay, and then the stable Service moves to the candidate. */
@@ -218,7 +161,7 @@ function switchOver(situation: Situation): Turn {
   const full: Exposure = { candidates, route: routing && { weight: 100 } };
   if (!release.skipsSteps && routing?.pin !== fleet.latest && findings(situation).failed) {
     const halted = perform(situation, move(situation, noFurther(situation, full)));
-    return judged(situation, halted, () => halted);
+    return underChecks(situation, halted);
   }
   if (endsMs(release.switchedAt) <= nowMs) {
     return perform(situation, move(situation, { candidates, final: true, pinsCandidate: true }));
@@ -231,10 +174,10 @@ function switchOver(situation: Situation): Turn {
   const message = untilMs
     ? `all traffic is on the candidate; stable is kept until ${timeOf(untilMs)}`
     : 'switching all traffic';
-  const cause: Wait = performed.wait ?? { on: 'timer', message, untilMs };
-  const wait = { ...cause, message: cause.message + outageNote(situation, performed.routing) };
+  const cause: Wait = performed.wait ?? { for: untilMs ? 'ScaleDownDelay' : 'Grace', message, untilMs };
+  const wait = withNote(cause, outageNote(situation, performed.routing));
   const turn = { ...performed, release: { ...release, switchedAt }, wait, wakeAtMs: untilMs };
-  return release.skipsSteps ? turn : judged(situation, turn, () => turn);
+  return release.skipsSteps ? turn : underChecks(situation, turn);
 }
 
 /** Brings the candidate's template back in place of the stable one, which an abort or a restore has put there. */
@@ -251,9 +194,9 @@ export function reinstate(situation: Situation): Turn {
   // A node that has no pod yet would get the candidate.
   const lacksPods = kind.placesPodsOnNodes && stable.pods.length + others.pods.length < fleet.updatable;
   if (awaitsRollout(situation) || lacksPods || !isObserved(workload)) {
-    const starting: Wait = { on: 'pods', message: fleet.problem ?? 'waiting for the stable pods to be created' };
+    const starting: Wait = { for: 'Pods', message: fleet.problem ?? 'waiting for the stable pods to be created' };
     return { ...retreat(situation, true), wait: awaitsRollout(situation) ? NO_ROLLOUT : starting };
   }
-  const putting: Wait = { on: 'pods', message: 'putting the candidate’s template back' };
+  const putting: Wait = { for: 'Pods', message: 'putting the candidate’s template back' };
   return { ...waitFor(situation, putting, writeTemplate(situation, template)), reinstates: true };
 }

@@ -8,8 +8,9 @@ import { isProven } from '../api/verdicts.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
 import { countAvailable } from '../workloads/pods.ts';
 import { hasOnlyRemnantsBeside, likeliestStable } from '../workloads/stable.ts';
-import { imagesOf, type Revision } from '../workloads/workload.ts';
+import { imagesOf, type Fleet, type Revision } from '../workloads/workload.ts';
 import { awaitsRollout, isGhost, observeFleet, type Bound, type Situation } from './situation.ts';
+import { abort, end, leave, revert, withOutcome } from './transitions.ts';
 
 const ABORTED_BEFORE = 'this template was aborted before';
 
@@ -20,25 +21,30 @@ type Stable = Pick<Release, 'stableRevision' | 'from'>;
  * Only where no release has named one is it told from the pods.
  */
 export function findStable(bound: Bound): Stable {
-  const { rollout, workload, hold } = bound;
+  const { workload, hold } = bound;
   const record = isOutdated(bound) ? undefined : bound.record;
-  const { revisions, latest, replicas } = observeFleet(bound);
+  const fleet = observeFleet(bound);
   const digestOf = ({ template }: Pick<Revision, 'template'>): string | undefined =>
     template && revisionDigest(workload, template);
-  const named = (label: string | undefined): Revision | undefined => revisions.find((each) => each.label === label);
   const claimed = hold?.claim?.stable ?? record?.stable.label;
   const recorded = record && (record.stable.label ?? claimed) === claimed ? digestOf(record.stable) : undefined;
-  const twin = recorded === undefined ? undefined : revisions.find((each) => digestOf(each) === recorded);
-  // With no pod to tell, the record knows better than the status, which may have missed the last unstaged change.
-  const isIdle = revisions.every(({ requested }) => requested === 0);
-  const lastSeen = isIdle && twin ? twin : named(rollout.status?.canaryStatus?.stableRevision);
-  const known = lastSeen ?? (twin && hasOnlyRemnantsBeside(twin, revisions, replicas) ? twin : undefined);
+  const twin = recorded === undefined ? undefined : fleet.revisions.find((each) => digestOf(each) === recorded);
+  const fallback = record ? twin : fleet.revisions.findLast(({ label }) => label !== fleet.latest);
   const stable =
     claimed === undefined
-      ? (likeliestStable(revisions, known) ?? (record ? twin : revisions.findLast(({ label }) => label !== latest)))
-      : (named(claimed) ?? twin);
+      ? (stableByPods(bound, fleet, twin) ?? fallback)
+      : (fleet.revisions.find(({ label }) => label === claimed) ?? twin);
   if (stable) return { stableRevision: stable.label, from: digestOf(stable) ?? recorded };
   return { stableRevision: claimed ?? digest(recorded), from: recorded };
+}
+
+/** `previous` has the template that was there before the change. */
+function stableByPods({ rollout }: Bound, { revisions, replicas }: Fleet, previous?: Revision): Revision | undefined {
+  // With no pod to tell, the record knows better than the status, which may have missed the last unstaged change.
+  if (previous && revisions.every(({ requested }) => requested === 0)) return previous;
+  const lastSeen = revisions.find(({ label }) => label === rollout.status?.canaryStatus?.stableRevision);
+  const outweighs = previous && hasOnlyRemnantsBeside(previous, revisions, replicas);
+  return likeliestStable(revisions, lastSeen ?? (outweighs ? previous : undefined));
 }
 
 /** A record outlasts its release by a moment. If that release succeeded, the record's stable revision is no longer stable. */
@@ -94,39 +100,10 @@ function isRecentStable(history: Summary[], revision: string, count: number): bo
   return !history.slice(0, history.indexOf(last)).some((entry) => entry.revision === revision);
 }
 
-/** Whatever was granted or measured belongs to one turn, and a step or a stage begins with none of it. */
-export function enter(release: Release, stage: Stage, step = release.step): Release {
-  const turn = release.turn + 1;
-  return {
-    ...release,
-    stage,
-    step,
-    turn,
-    // A failure that was waived must not count against the next step.
-    checksTurn: release.waived ? turn : release.checksTurn,
-    stepDigest: undefined,
-    pausedAt: undefined,
-    approvedAt: undefined,
-    approvedBy: undefined,
-    waived: undefined,
-    switchedAt: undefined,
-    committed: undefined,
-    trouble: undefined,
-  };
-}
-
-export function abort(release: Release, reason: string): Release {
-  return { ...enter(release, 'Aborting'), reason, skipsSteps: undefined };
-}
-
-export function close(release: Release, outcome: Outcome, now: string, stage: Stage = 'Ended'): Release {
-  return { ...enter(release, stage), outcome: release.outcome ?? outcome, endedAt: release.endedAt ?? now };
-}
-
 /** The end of a release whose workload was deleted. */
 export function abandon(release: Release, now: string): Release {
   const outcome = isAborted(release.stage) ? 'Aborted' : 'Abandoned';
-  return close({ ...release, reason: release.reason ?? 'the workload was deleted' }, outcome, now);
+  return end({ ...release, reason: release.reason ?? 'the workload was deleted' }, outcome, now);
 }
 
 export function withSummary(history: Summary[], release: Release): Summary[] {
@@ -142,41 +119,70 @@ export function wasUnpaused({ workload, hold }: Bound): boolean {
   return hold?.set.paused === true && !workload.spec.paused;
 }
 
-/** The release that follows from the template and the Rollout as they are now, and the one that it replaces. */
-export function follow(situation: Situation, history: Summary[]): { release: Release; ended?: Release } {
-  const { release, hold, reverted, revision, rollout } = situation;
-  const { stage } = release;
-  const bypassed = situation.workload.metadata.annotations?.[BYPASS] !== undefined;
-  const held = hold !== undefined && !bypassed && !wasUnpaused(situation);
-  const aborted = isAborted(stage);
-  if (reverted) {
-    if (stage === 'Reverting' || (aborted && release.wroteBack)) return { release };
-    if (!held) return { release: leave(release, 'the stable template was put back past the webhook') };
-    return {
-      release: { ...enter(release, 'Reverting'), reason: release.reason ?? 'the stable template was put back' },
-    };
-  }
-  if (revision !== release.revision || stage === 'Reverting') {
-    // A Rollout that is being deleted stores no verdicts, so only the outcome tells that the last template was aborted.
-    const last = aborted ? close(release, 'Aborted', situation.now, stage) : release;
-    if (!held || isGivenBack(situation)) return { release: leave(last, 'the template changed outside the release') };
+interface Followed {
+  release: Release;
+  /** The release that a new template has replaced. */
+  ended?: Release;
+}
+
+/** The release that follows from the template and the Rollout as they are now. */
+export function follow(situation: Situation, history: Summary[]): Followed {
+  const { release, reverted, revision } = situation;
+  if (reverted) return { release: onStableTemplate(situation) };
+  // A revert that is cut short by the candidate's return starts afresh, like any other template.
+  const isAnother = revision !== release.revision || release.stage === 'Reverting';
+  return isAnother ? onAnotherTemplate(situation, history) : { release: onCandidateTemplate(situation) };
+}
+
+function isBypassed({ workload }: Bound): boolean {
+  return workload.metadata.annotations?.[BYPASS] !== undefined;
+}
+
+function isHeld(bound: Bound): boolean {
+  return bound.hold !== undefined && !isBypassed(bound) && !wasUnpaused(bound);
+}
+
+function onStableTemplate(situation: Situation): Release {
+  const { release } = situation;
+  const isExpected = release.stage === 'Reverting' || (isAborted(release.stage) && release.wroteBack);
+  if (isExpected) return release;
+  return isHeld(situation) ? revert(release) : leave(release, 'the stable template was put back past the webhook');
+}
+
+function onAnotherTemplate(situation: Situation, history: Summary[]): Followed {
+  const { release, now } = situation;
+  if (isHeld(situation) && !isGivenBack(situation)) {
     const { ended, next } = supersede(situation, history);
     return { ended, release: stopIfDue(situation, next) };
   }
-  // A bypass is set in order to ship a fix, and must not ship an aborted template first. With no Rollout, it is the way.
-  const shipsBypassed = bypassed && (!aborted || isDeleted(rollout));
-  if (wasUnpaused(situation) || shipsBypassed || (!hold && !release.committed && stage !== 'Aborting'))
-    return { release: leave(release, 'the hold was bypassed') };
-  if (isGivenBack(situation) && !aborted && stage !== 'Rolling') {
-    return { release: leave(release, `the Rollout was ${isDeleted(rollout) ? 'deleted' : 'disabled'}`) };
+  // A Rollout that is being deleted stores no verdicts, so only the outcome tells that the last template was aborted.
+  const last = isAborted(release.stage) ? withOutcome(release, 'Aborted', now) : release;
+  return { release: leave(last, 'the template changed outside the release') };
+}
+
+function onCandidateTemplate(situation: Situation): Release {
+  const { release, revision, rollout, verdicts } = situation;
+  const { stage } = release;
+  if (hasLostHold(situation)) return leave(release, 'the hold was bypassed');
+  if (isGivenBack(situation) && !isAborted(stage) && stage !== 'Rolling') {
+    return leave(release, `the Rollout was ${isDeleted(rollout) ? 'deleted' : 'disabled'}`);
   }
   // What was being left to Kubernetes was another template, which the aborted one has replaced again.
-  if (stage === 'Leaving' && held && situation.verdicts.failed.includes(revision)) {
-    return { release: abort(release, ABORTED_BEFORE) };
+  if (stage === 'Leaving' && isHeld(situation) && verdicts.failed.includes(revision)) {
+    return abort(release, ABORTED_BEFORE);
   }
   // The aborted template has returned and is held anew, so from now on the stable one means a revert.
   const returned = stage !== 'Aborting' && release.wroteBack ? { wroteBack: undefined, committed: undefined } : {};
-  return { release: stopIfDue(situation, { ...release, id: releaseId(situation), ...returned }) };
+  return stopIfDue(situation, { ...release, id: releaseId(situation), ...returned });
+}
+
+function hasLostHold(situation: Situation): boolean {
+  const { release, hold, rollout } = situation;
+  // A bypass is set in order to ship a fix, and must not ship an aborted template first. With no Rollout, it is the way.
+  const shipsBypassed = isBypassed(situation) && (!isAborted(release.stage) || isDeleted(rollout));
+  // An abort after the hand-over has no hold until it has written the stable template back.
+  const isMissing = !hold && !release.committed && release.stage !== 'Aborting';
+  return wasUnpaused(situation) || shipsBypassed || isMissing;
 }
 
 /**
@@ -198,22 +204,11 @@ export function stopIfDue(bound: Bound, release: Release): Release {
   return abort(release, isGhost(rollout) ? 'its Rollout is gone' : 'its Rollout was deleted');
 }
 
-function leave(release: Release, reason: string): Release {
-  return release.stage === 'Leaving' ? release : { ...enter(release, 'Leaving'), reason: release.reason ?? reason };
-}
-
 function supersede(situation: Situation, history: Summary[]): { ended: Release; next: Release } {
   const { release, rollout, fleet, stableTemplate, now } = situation;
   const { stage } = release;
   const done = stage === 'Rolling' && !release.checksLate ? completedRevision(situation) : undefined;
-  const outcome = done
-    ? 'Succeeded'
-    : stage === 'Reverting'
-      ? 'RolledBack'
-      : isAborted(stage)
-        ? 'Aborted'
-        : 'Superseded';
-  const ended = close(release, outcome, now);
+  const ended = end(release, done ? 'Succeeded' : outcomeWhenReplaced(stage), now);
   // A stable revision of which nothing is left is nothing to return to.
   const kept = stableTemplate !== undefined || fleet.revisions.some(({ label }) => label === release.stableRevision);
   const remaining = kept ? release : findStable({ ...situation, hold: undefined, record: undefined });
@@ -222,6 +217,11 @@ function supersede(situation: Situation, history: Summary[]): { ended: Release; 
   const next = begin({ ...situation, rollout: { ...rollout, status } }, stable, withSummary(history, ended));
   // The old candidate is taken down in the style that put it up.
   return { ended, next: { ...next, style: release.style } };
+}
+
+function outcomeWhenReplaced(stage: Stage): Outcome {
+  if (stage === 'Reverting') return 'RolledBack';
+  return isAborted(stage) ? 'Aborted' : 'Superseded';
 }
 
 function completedRevision({ workload, release, fleet }: Situation): Revision | undefined {

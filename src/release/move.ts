@@ -1,4 +1,9 @@
-/** One move from the observed exposure towards a target. A step, a jump, an abort and a promotion are all this. */
+/**
+ * One move from the observed exposure towards a target. A step, a jump, an abort and a promotion are all this.
+ *
+ * Towards the candidate: the pin, then its pods and Service, then the route. Away from it: stable's pods, then the route,
+ * after the grace period the candidate's pods and Service, and last the pin. Each pass makes what is safe by then.
+ */
 import { attempt, type Write } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
 import { graceSecondsOf, isActive, isAdvancing } from '../api/rollout.ts';
@@ -11,7 +16,8 @@ import { podProblem } from '../workloads/pods.ts';
 import type { Change, Order } from '../workloads/workload.ts';
 import { emptiesStable, hasSurplus, podsNeeded, type Exposure } from './exposure.ts';
 import { awaitsPin, newToKeep, nextWiring, stableToKeep, type Traffic } from './order.ts';
-import { isEmpty, isFrozen, isGone, PAUSED, timeOf, type Situation, type Wait } from './situation.ts';
+import { isEmpty, isFrozen, isGone, timeOf, type Situation } from './situation.ts';
+import { PAUSED, type Wait } from './waits.ts';
 
 export interface Move {
   routing: RoutingState | undefined;
@@ -44,10 +50,10 @@ export function move(situation: Situation, target: Exposure): Move {
     fleet.resize(target.sparesStable && order.keepStable === 'none' ? { ...order, keepStable: 'last' } : order),
   );
   const pods = podsWait(situation, target, change);
-  const blocked: Wait | undefined = obstacle ? { on: 'obstacle', message: obstacle } : undefined;
+  const blocked: Wait | undefined = obstacle ? { for: 'Obstacle', message: obstacle } : undefined;
   // Pods that are kept for a route's sake are not what the release is waiting for.
   const starting = situation.candidate.available < podsNeeded(situation, target) && order.keepStable === 'none';
-  const isStopped = rewiring.wait?.on === 'obstacle' || (rewiring.wait === PAUSED && !starting);
+  const isStopped = rewiring.wait?.for === 'Obstacle' || (rewiring.wait?.for === 'Resume' && !starting);
   const trafficFirst = isStopped || (!rewiring.quiet && !starting);
   return { ...rewiring, change, wait: blocked ?? (trafficFirst ? (rewiring.wait ?? pods) : (pods ?? rewiring.wait)) };
 }
@@ -147,27 +153,34 @@ function trafficWait(
   quiet: boolean,
 ): Wait | undefined {
   const [write] = wired.writes;
-  if (wired.obstacle) return { on: 'obstacle', message: wired.obstacle };
-  if (write) return { on: 'router', message: `updating ${write.object.kind} ${write.object.metadata.name}` };
-  if (wired.pending) return { on: 'router', message: wired.pending };
+  if (wired.obstacle) return { for: 'Obstacle', message: wired.obstacle };
+  if (write) return { for: 'Router', message: `updating ${write.object.kind} ${write.object.metadata.name}` };
+  if (wired.pending) return { for: 'Router', message: wired.pending };
   const unserved = target.route && quiet ? whyStableIsUnserved(situation, target, routing) : undefined;
-  if (unserved) return { on: 'router', message: unserved };
-  const swapped = target.pinsCandidate && routing.targets[0]?.pingPong;
-  const reached = same(routing.route, target.route) && (target.route !== undefined || routing.canary === undefined);
+  if (unserved) return { for: 'Router', message: unserved };
+  if (hasArrived(situation, target, routing, quiet)) return undefined;
+  if (quiet) return whyWiringStands(situation, target, routing);
+  const untilMs = routing.settlesAt === undefined ? situation.nowMs : Date.parse(routing.settlesAt);
+  return { for: 'Grace', message: 'giving the routers gracePeriodSeconds to apply the last change', untilMs };
+}
+
+function hasArrived(situation: Situation, target: Exposure, routing: RoutingState, quiet: boolean): boolean {
+  const swapped = Boolean(target.pinsCandidate && routing.targets[0]?.pingPong);
+  const routed = same(routing.route, target.route) && (target.route !== undefined || routing.canary === undefined);
   const pinned = target.pinsCandidate ? routing.pin === situation.fleet.latest : !awaitsPin(situation, target, routing);
   // Kubernetes may roll, or the last stable pod go, only when the routers no longer rely on the pin.
-  const settles = target.final || (emptiesStable(situation, target) && situation.stable.requested > 0);
-  if (reached && pinned && (quiet || !settles || swapped)) return undefined;
-  if (!quiet) {
-    const untilMs = routing.settlesAt === undefined ? situation.nowMs : Date.parse(routing.settlesAt);
-    return { on: 'timer', message: 'giving the routers gracePeriodSeconds to apply the last change', untilMs };
-  }
+  const mustSettle = target.final || (emptiesStable(situation, target) && situation.stable.requested > 0);
+  return routed && pinned && (quiet || !mustSettle || swapped);
+}
+
+/** The wiring has settled short of its target. */
+function whyWiringStands(situation: Situation, target: Exposure, routing: RoutingState): Wait {
   if (isFrozen(situation) && isAdvancing(situation.release.stage)) return PAUSED;
   const returning = (routing.route?.weight ?? 0) > (target.route?.weight ?? 0) && !target.final;
   if (returning || awaitsPin(situation, target, routing)) return stableWait(situation);
   const services = linksOf({ ...situation, state: routing }).map(({ canaryService }) => canaryService);
   return {
-    on: 'router',
+    for: 'Router',
     message: `waiting for the candidate's pods to be ready endpoints of Service ${[...new Set(services)].join(', ')}`,
   };
 }
@@ -186,17 +199,17 @@ function podsWait(situation: Situation, target: Exposure, change: Change): Wait 
   if (candidate.available < podsNeeded(situation, target)) {
     const cause = podProblem(candidate.pods) ?? fleet.problem ?? podProblem(stable.pods);
     const progress = `${candidate.available} of ${target.candidates} new pods are ready`;
-    return { on: 'pods', message: cause ? `${progress}; ${cause}` : progress };
+    return { for: 'Pods', message: cause ? `${progress}; ${cause}` : progress };
   }
   const leftovers = target.leavesOthers && target.candidates === 0;
   if (hasSurplus(situation, target) && !leftovers) return stableWait(situation);
   const resizing = change.writes.length > 0 || !same(change.fields, hold?.set);
   const shrinking = inPlace && stable.pods.length > stable.requested;
-  return resizing || shrinking ? { on: 'pods', message: 'resizing' } : undefined;
+  return resizing || shrinking ? { for: 'Pods', message: 'resizing' } : undefined;
 }
 
 function stableWait({ stable, candidate, others, fleet }: Situation): Wait {
   const cause = podProblem(stable.pods) ?? fleet.problem;
   const progress = `${stable.available} stable pods are ready and ${candidate.pods.length + others.pods.length} others remain`;
-  return { on: 'pods', message: cause ? `${progress}; ${cause}` : progress };
+  return { for: 'Pods', message: cause ? `${progress}; ${cause}` : progress };
 }

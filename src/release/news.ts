@@ -1,7 +1,7 @@
 /** What is worth telling about a change of status: Events, and the notifications among them. */
 import { awaitsApproval, stallOf } from '../api/rollout.ts';
 import type { NoticeEvent } from '../api/spec.ts';
-import type { Status, Summary } from '../api/status.ts';
+import type { Release, Status, Summary } from '../api/status.ts';
 
 export interface News {
   reason: string;
@@ -14,46 +14,64 @@ export interface News {
 }
 
 export function newsOf(before: Status, after: Status): News[] {
-  const { release, message = '' } = after;
-  const last = before.release;
-  const known = (entry: Summary): boolean =>
-    before.history?.some(({ startedAt, revision }) => startedAt === entry.startedAt && revision === entry.revision) ??
-    false;
-  const endings = (after.history ?? []).filter((entry) => !known(entry)).map(ending);
-  const stalled = ![stallOf(before), undefined, 'Aborted'].includes(stallOf(after));
-  const stalls: News[] = stalled
-    ? [{ reason: 'Stalled', message, warning: true, notice: release && !release.outcome ? 'Stalled' : undefined }]
-    : [];
+  const { release } = after;
+  const stalls = stallNews(before, after);
   if (!release) return stalls;
-  const started = release.startedAt !== last?.startedAt || release.revision !== last.revision;
-  const turned = started || release.turn !== last?.turn;
-  const decisions = (release.decisions ?? []).filter(
-    (d) => !last?.decisions?.some((e) => e.at === d.at && e.verb === d.verb && e.step === d.step),
-  );
-  const arrived = release.pausedAt !== undefined && release.pausedAt !== last?.pausedAt;
-  // Not again each time that a pod blinks, or the workload is scaled, during the pause.
-  const asks = awaitsApproval(after) && (arrived || /: paused (by|until) /.test(before.message ?? ''));
-  const items: (News | false | undefined)[] = [
-    ...(started ? endings : []),
-    started && {
-      reason: 'Started',
-      message: `releasing ${release.images.join(', ')} as ${release.id}`,
-      notice: 'Started',
-    },
-    ...decisions.map(({ verb, step, by }) => ({
-      reason: 'Requested',
-      message: `${by} asked to ${verb} at step ${step}`,
-    })),
-    turned && release.stage === 'Stepping' && { reason: 'Progressing', message: `step ${release.step} has begun` },
-    (arrived || asks) && { reason: 'Paused', message, notice: asks ? 'Waiting' : undefined },
-    release.stage !== last?.stage &&
-      ['Promoting', 'Reverting'].includes(release.stage) && { reason: release.stage, message },
-    release.stage !== last?.stage &&
-      ['Aborting', 'Leaving'].includes(release.stage) && { reason: release.stage, message, warning: true },
+  const isKnown = (entry: Summary): boolean => before.history?.some((old) => isSameRelease(old, entry)) ?? false;
+  const endings = (after.history ?? []).filter((entry) => !isKnown(entry)).map(ending);
+  const started = !before.release || !isSameRelease(before.release, release);
+  const start: News = {
+    reason: 'Started',
+    message: `releasing ${release.images.join(', ')} as ${release.id}`,
+    notice: 'Started',
+  };
+  const beginsStep = release.stage === 'Stepping' && (started || release.turn !== before.release?.turn);
+  const items: News[] = [
+    // What ends as another release starts is the release before it.
+    ...(started ? [...endings, start] : []),
+    ...requestNews(before.release, release),
+    ...(beginsStep ? [{ reason: 'Progressing', message: `step ${release.step} has begun` }] : []),
+    ...pauseNews(before, after),
+    ...stageNews(before.release, release, after.message),
     ...stalls,
     ...(started ? [] : endings),
   ];
-  return items.filter((item): item is News => Boolean(item)).map((item) => ({ releaseId: release.id, ...item }));
+  return items.map((item) => ({ releaseId: release.id, ...item }));
+}
+
+function isSameRelease(a: Summary, b: Summary): boolean {
+  return a.startedAt === b.startedAt && a.revision === b.revision;
+}
+
+function stallNews(before: Status, after: Status): News[] {
+  const { release, message = '' } = after;
+  if ([stallOf(before), undefined, 'Aborted'].includes(stallOf(after))) return [];
+  return [{ reason: 'Stalled', message, warning: true, notice: release && !release.outcome ? 'Stalled' : undefined }];
+}
+
+function requestNews(last: Release | undefined, { decisions = [] }: Release): News[] {
+  return decisions
+    .filter(
+      ({ at, verb, step }) => !last?.decisions?.some((old) => old.at === at && old.verb === verb && old.step === step),
+    )
+    .map(({ verb, step, by }) => ({ reason: 'Requested', message: `${by} asked to ${verb} at step ${step}` }));
+}
+
+function pauseNews(before: Status, after: Status): News[] {
+  const pausedAt = after.release?.pausedAt;
+  const arrived = pausedAt !== undefined && pausedAt !== before.release?.pausedAt;
+  // Not again each time that a pod blinks, or the workload is scaled, during the pause.
+  const wasPaused = before.waiting?.for === 'Resume' || before.waiting?.for === 'Pause';
+  const asks = awaitsApproval(after) && (arrived || wasPaused);
+  return arrived || asks
+    ? [{ reason: 'Paused', message: after.message ?? '', notice: asks ? 'Waiting' : undefined }]
+    : [];
+}
+
+function stageNews(last: Release | undefined, { stage }: Release, message = ''): News[] {
+  if (stage === last?.stage) return [];
+  if (stage === 'Promoting' || stage === 'Reverting') return [{ reason: stage, message }];
+  return stage === 'Aborting' || stage === 'Leaving' ? [{ reason: stage, message, warning: true }] : [];
 }
 
 function ending({ id, outcome, reason }: Summary): News {

@@ -42,37 +42,57 @@ export function awaitsPin(situation: Situation, target: Exposure, { pin }: Pick<
   return needsPin && pin === undefined && stable.ready > 0 && stable.ready >= others.ready;
 }
 
+/**
+ * The revision that the stable Service should select next, or none for all of them.
+ *
+ * Take 10 replicas and a step of 2 pods at 5%. Unpinned, the Service would give those two a fifth of the requests, so it is
+ * pinned to stable before the first of them starts. The pin stays through the steps and on the way back. It goes when the
+ * candidate has won, when the candidate's last pod has gone, or when stable has no pod left to serve.
+ */
 function nextPin(situation: Situation, target: Exposure, traffic: Traffic): string | undefined {
-  const { release, fleet, stable, candidate, others } = situation;
-  const { now } = traffic;
-  const pingPong = now.targets[0]?.pingPong;
+  const { release, stable } = situation;
+  const isOnStable = traffic.now.pin === release.stableRevision;
   // Moving the pin gives the candidate requests as surely as a weight does.
-  const isFrozenOnStable = isFrozen(situation) && isAdvancing(release.stage) && now.pin === release.stableRevision;
-  if (isFrozenOnStable && !release.committed && stable.ready > 0) return now.pin;
-  if (target.pinsCandidate) {
-    const switched = now.pin === fleet.latest && candidate.ready > 0;
-    const ready = !pingPong && candidate.available >= podsNeeded(situation, target);
-    return switched || ready ? fleet.latest : release.stableRevision;
-  }
-  if (target.final || emptiesStable(situation, target)) return undefined;
-  const surplus = hasSurplus(situation, target);
+  const mayNotAdvance = isFrozen(situation) && isAdvancing(release.stage) && !release.committed;
+  if (isOnStable && mayNotAdvance && stable.ready > 0) return release.stableRevision;
+  if (target.pinsCandidate)
+    return candidateCanServe(situation, target, traffic) ? situation.fleet.latest : release.stableRevision;
+  if (!needsIsolation(situation, target, isOnStable)) return undefined;
+  const pins = isOnStable ? !othersMustServe(situation, target, traffic) : mayPin(situation, target, traffic);
+  return pins ? release.stableRevision : undefined;
+}
+
+function candidateCanServe(situation: Situation, target: Exposure, { now }: Traffic): boolean {
+  const { fleet, candidate } = situation;
+  const switched = now.pin === fleet.latest && candidate.ready > 0;
+  return switched || (!now.targets[0]?.pingPong && candidate.available >= podsNeeded(situation, target));
+}
+
+/** Whether there are pods, or may soon be, that must be kept out of the stable Service. */
+function needsIsolation(situation: Situation, target: Exposure, isOnStable: boolean): boolean {
+  const { release, kind } = situation;
+  if (target.final || emptiesStable(situation, target)) return false;
   // A node that joins gets a pod of the new template at any time.
   const awaitsFirstPod = release.stage === 'Starting' || (isAdvancing(release.stage) && target.candidates === 0);
-  const guardsNewNodes = situation.kind.placesPodsOnNodes && awaitsFirstPod;
-  if (!target.route && !surplus && !(guardsNewNodes && now.pin === release.stableRevision)) return undefined;
-  if (now.pin === release.stableRevision) {
-    // With stable gone, better pods that already serve ordinary requests than none. Never those of a preview.
-    // What leftovers once served is not known, so they stand in only for stable pods that will not be back.
-    const leftovers = target.leavesOthers && stable.pods.every((pod) => pod.broken) ? others.ready : 0;
-    const serving = (now.route?.weight ?? 0) > 0 ? candidate.ready + others.ready : leftovers;
-    return stable.ready === 0 && serving > 0 ? undefined : now.pin;
-  }
-  if (target.route && candidate.ready + others.ready === 0) return release.stableRevision;
-  if (!mayPinLate(situation, traffic)) return undefined;
+  const guardsNewNodes = Boolean(kind.placesPodsOnNodes) && awaitsFirstPod && isOnStable;
+  return target.route !== undefined || hasSurplus(situation, target) || guardsNewNodes;
+}
+
+/** With stable gone, better pods that already serve ordinary requests than none. Never those of a preview. */
+function othersMustServe({ stable, candidate, others }: Situation, target: Exposure, { now }: Traffic): boolean {
+  // What leftovers once served is not known, so they stand in only for stable pods that will not be back.
+  const leftovers = target.leavesOthers && stable.pods.every((pod) => pod.broken) ? others.ready : 0;
+  const serving = (now.route?.weight ?? 0) > 0 ? candidate.ready + others.ready : leftovers;
+  return stable.ready === 0 && serving > 0;
+}
+
+function mayPin(situation: Situation, target: Exposure, traffic: Traffic): boolean {
+  const { stable, candidate, others } = situation;
+  const shutsOutNobody = candidate.ready + others.ready === 0;
+  if (target.route && shutsOutNobody) return true;
+  if (!mayPinLate(situation, traffic) || stable.ready === 0) return false;
   const wanted = target.route ? stable.ready >= others.ready : target.candidates === 0;
-  return wanted && stable.ready > 0 && (!surplus || stableCanServe(situation, target))
-    ? release.stableRevision
-    : undefined;
+  return wanted && (!hasSurplus(situation, target) || stableCanServe(situation, target));
 }
 
 /** A pin that takes serving pods out of the Service bets everything on the stable ones that Sluice sees. */
@@ -84,27 +104,39 @@ function mayPinLate({ hold, workload }: Situation, { now, settled }: Traffic): b
   return !now.targets.some(({ pingPong, ingress }) => pingPong ?? ingress?.classType === AWS_ALB);
 }
 
+/** A route comes at weight 0, and gets its weight once the routers have learnt the canary Service. */
 function nextRoute(
   situation: Situation,
   target: Exposure,
   traffic: Traffic,
   pin: string | undefined,
 ): Route | undefined {
-  const { now, settled, endpoints } = traffic;
+  const { now, endpoints } = traffic;
   if (endpoints === 0) return undefined;
   if (target.route && now.canary === situation.fleet.latest) {
     if (!now.route) return NAMED;
     const learnt = now.warm || !now.targets.some(hasRouter);
     return learnt ? nextWeight(situation, target, traffic, now.route) : now.route;
   }
-  if (!now.route) return undefined;
+  return now.route && withdrawnRoute(situation, target, traffic, now.route, pin);
+}
+
+/** A route goes once the stable Service can take its requests. Some routers need a grace period at weight 0 first. */
+function withdrawnRoute(
+  situation: Situation,
+  target: Exposure,
+  traffic: Traffic,
+  route: Route,
+  pin: string | undefined,
+): Route | undefined {
+  const { now, settled } = traffic;
   const onStable = pin === situation.release.stableRevision;
-  const carries = (now.route.weight ?? 0) > 0;
+  const carries = (route.weight ?? 0) > 0;
   const mayLeave = onStable
     ? !target.final && (!carries || stableCanServe(situation, target))
     : pin === now.pin && settled;
-  if (!mayLeave) return now.route;
-  if (same(now.route, NAMED)) return settled || !traffic.drainsFirst() ? undefined : NAMED;
+  if (!mayLeave) return route;
+  if (same(route, NAMED)) return settled || !traffic.drainsFirst() ? undefined : NAMED;
   return traffic.drainsFirst() ? NAMED : undefined;
 }
 
@@ -136,7 +168,7 @@ export function stableToKeep(situation: Situation, target: Exposure, { now, sett
 
 /** `quiet` means that the wiring has settled and is not about to change. */
 export function newToKeep(situation: Situation, target: Exposure, route: Route | undefined, quiet: boolean): Keep {
-  const { inPlace, fleet, stable, candidate, others, release, routing } = situation;
+  const { inPlace, fleet, stable, candidate, release, routing } = situation;
   if (!quiet) return 'all';
   if (route && !same(route, target.route) && hasSurplus(situation, target)) {
     // In place, the surplus must go first, to make room for the stable pods that the route waits for.
@@ -144,7 +176,10 @@ export function newToKeep(situation: Situation, target: Exposure, route: Route |
     return inPlace ? (someStay ? 'none' : 'last') : 'all';
   }
   const shutOut = routing?.pin === release.stableRevision;
-  if (fleet.replicas === 0 || shutOut || stable.ready > 0) return 'none';
+  return fleet.replicas === 0 || shutOut || stable.ready > 0 ? 'none' : keptWhileStableIsDown(situation, target);
+}
+
+function keptWhileStableIsDown({ inPlace, fleet, candidate, others }: Situation, target: Exposure): Keep {
   // A generous maxUnavailable must not cost the last serving pod, where its successor can start beside it.
   const onlyLeaversServe =
     target.candidates > 0 ? others.ready > 0 && candidate.ready === 0 : candidate.ready + others.ready > 0;

@@ -9,7 +9,7 @@ import { revisionDigest } from '../workloads/canonical.ts';
 import { holdWrites, lifted, readHold, shutWrite } from '../workloads/hold.ts';
 import { kindOf } from '../workloads/kinds.ts';
 import { readRecord, type ReleaseRecord } from '../workloads/record.ts';
-import type { Workload } from '../workloads/workload.ts';
+import type { Workload, WorkloadKind } from '../workloads/workload.ts';
 import { removeJobs } from './checks.ts';
 import type { Draft, Plan } from './draft.ts';
 import { shareInForce } from './in-force.ts';
@@ -75,20 +75,36 @@ function draft(snapshot: Snapshot, nowMs: number): Draft {
     const missing = unbound(snapshot, nowMs, obstacle ?? `${name} does not exist; create it, or correct workloadRef`);
     return { ...missing, verdicts: currentVerdicts(rollout, undefined) };
   }
+  return boundDraft(bind(snapshot, nowMs, kind, workload));
+}
+
+function bind(snapshot: Snapshot, nowMs: number, kind: WorkloadKind, workload: Workload): Bound {
+  const { rollout } = snapshot;
   const hold = readHold(workload, kind);
   const record = readRecord(workload);
   const revision = revisionDigest(workload);
   const known = currentVerdicts(rollout, record);
   const verdicts = hold && isAbortedInDisguise(rollout, record, revision) ? withFailed(known, revision) : known;
-  const bound: Bound = { ...snapshot, nowMs, now: timeOf(nowMs), kind, workload, hold, record, verdicts, revision };
+  return { ...snapshot, nowMs, now: timeOf(nowMs), kind, workload, hold, record, verdicts, revision };
+}
+
+function boundDraft(bound: Bound): Draft {
+  const { rollout, workload, hold, refusal, nowMs } = bound;
+  const { routing, checks = [] } = rollout.status ?? {};
+  const release = openRelease(rollout);
   const replaced = release?.workloadUID === workload.metadata.uid ? undefined : release;
-  if (replaced && !hold) return unbound(snapshot, nowMs, `${name} was created anew; undoing the last release`, true);
+  if (replaced && !hold) {
+    return unbound(
+      bound,
+      nowMs,
+      `${workload.kind} ${workload.metadata.name} was created anew; undoing the last release`,
+      true,
+    );
+  }
   // Until then, the pods and revisions that it will adopt look like nobody's.
   if (hold && workload.status?.observedGeneration === undefined) return awaitingKubernetes(bound);
-  if (snapshot.refusal?.includes(HOLD_POLICY)) return acceptingChange(bound);
-  if (release && !replaced) {
-    return releasing(bound, { release, routing: rollout.status?.routing, checks: rollout.status?.checks ?? [] });
-  }
+  if (refusal?.includes(HOLD_POLICY)) return acceptingChange(bound);
+  if (release && !replaced) return releasing(bound, { release, routing, checks });
   // Another controller's marks, with no Rollout to explain them, are left to the next person who edits the workload.
   if (!hold || (isGhost(rollout) && !workload.metadata.annotations?.[HOLD])) return resting(bound);
   return beginning(bound, replaced);
@@ -96,7 +112,8 @@ function draft(snapshot: Snapshot, nowMs: number): Draft {
 
 function awaitingKubernetes({ rollout, workload, nowMs }: Bound): Draft {
   const message = `holding a change, and waiting for Kubernetes to show the pods of ${workload.kind} ${workload.metadata.name}`;
-  const waiting = unchanged(rollout, { phase: isActive(rollout) ? 'Progressing' : undefined, message }, nowMs);
+  const progressing = isActive(rollout) ? 'Progressing' : undefined;
+  const waiting = unchanged(rollout, { phase: progressing, message, waiting: { for: 'Pods' } }, nowMs);
   // At rest the status shows the last step as completed, and beside this phase that would read as a release of Kruise's.
   const noStep = { currentStepIndex: undefined, currentStepState: undefined };
   const { canaryStatus, phase } = rollout.status ?? {};
@@ -135,24 +152,18 @@ function changedVerdicts(rollout: Rollout, verdicts: Verdicts | undefined): Verd
 function acceptingChange({ rollout, workload, kind, hold, nowMs }: Bound): Draft {
   const message = `another admission webhook changes the pod template of ${workload.kind} ${workload.metadata.name}; holding its change`;
   return {
-    ...unchanged(rollout, { message }, nowMs),
+    ...unchanged(rollout, { message, waiting: { for: 'Obstacle' } }, nowMs),
     writes: [[shutWrite(workload, kind, hold, rollout.metadata.name)]],
   };
 }
 
 /** A hold with no release. `replaced` is the release of an earlier workload of this name. */
 function beginning(found: Bound, replaced: Release | undefined): Draft {
-  const { rollout, workload, hold, now } = found;
-  const ended = replaced && abandon(replaced, now);
-  const history = ended ? withSummary(rollout.status?.history ?? [], ended) : rollout.status?.history;
-  const bound = ended
-    ? { ...found, rollout: { ...rollout, status: { ...rollout.status, release: ended, history } } }
-    : found;
-  const begun = begin(bound, findStable(bound), history ?? []);
-  const first = situate(
-    bound,
-    firstMemory(bound, { ...begun, style: replaced?.style ?? begun.style }, replaced && rollout.status?.routing),
-  );
+  const { rollout, workload, hold } = found;
+  const bound = replaced ? withAbandoned(found, replaced) : found;
+  const begun = begin(bound, findStable(bound), bound.rollout.status?.history ?? []);
+  const style = replaced?.style ?? begun.style;
+  const first = situate(bound, firstMemory(bound, { ...begun, style }, replaced && rollout.status?.routing));
   // A hold can be seen before the pods and revisions that it protects, above all when they have just been adopted.
   // A stable ReplicaSet that is really missing is made again, and one that is only unseen refuses the creation.
   const { writes } = first.fleet.resize({ candidates: 0, keepStable: 'all', keepNew: 'all' });
@@ -162,6 +173,13 @@ function beginning(found: Bound, replaced: Release | undefined): Draft {
   const hasNothingToUndo = first.reverted && isEmpty(first.others) && !first.release.wroteBack && !replaced;
   if (!hold || hold.claim || !hasNothingToUndo) return releasing(bound, first);
   return { ...resting(bound), writes: [holdWrites(workload, hold, lifted(hold))] };
+}
+
+function withAbandoned(bound: Bound, replaced: Release): Bound {
+  const { rollout, now } = bound;
+  const release = abandon(replaced, now);
+  const history = withSummary(rollout.status?.history ?? [], release);
+  return { ...bound, rollout: { ...rollout, status: { ...rollout.status, release, history } } };
 }
 
 function releasing(bound: Bound, memory: Memory): Draft {
@@ -206,7 +224,7 @@ function needsRollout(result: Run): boolean {
   const { release, stalled, wait } = result.turn;
   if (isActive(rollout)) return hold !== undefined || release.stage !== 'Aborted';
   const isTidying = isEmpty(candidate, others) && fleet.tidy(true).some(({ verb }) => verb === 'delete');
-  const rests = release.stage === 'Aborted' && !release.committed && wait?.on === 'pause' && !isTidying;
+  const rests = release.stage === 'Aborted' && !release.committed && wait?.for === 'Decision' && !isTidying;
   return !(isDeleted(rollout) && (rests || stalled) && isRecorded(result));
 }
 

@@ -3,6 +3,7 @@ import { update, withMetadata, type Write } from '../api/cluster.ts';
 import { absent, valueAt, withValue, type JsonObject } from '../api/json.ts';
 import { BYPASS, HELD_BECAUSE, RECORD } from '../api/keys.ts';
 import { isDeleted } from '../api/rollout.ts';
+import type { Release } from '../api/status.ts';
 import { isProven, type Verdicts } from '../api/verdicts.ts';
 import { labelled } from '../workloads/hold.ts';
 import {
@@ -17,14 +18,14 @@ import { isGhost, type Bound, type Situation } from './situation.ts';
 import type { Turn } from './turn.ts';
 
 /** A release at the end of a pass. */
-interface Run {
+interface PassResult {
   situation: Situation;
   turn: Turn;
   verdicts: Verdicts;
 }
 
 /** The turn's writes with the record. It rides on another write to the workload where there is one. */
-export function withRecord(result: Run): Write[][] {
+export function withRecord(result: PassResult): Write[][] {
   const { workload, hold, record } = result.situation;
   const { writes } = result.turn;
   const wanted = marksOf(result);
@@ -46,7 +47,7 @@ export function withRecord(result: Run): Write[][] {
 }
 
 /** Whether the marks on the workload are enough to go on with the release, should its Rollout go now. */
-export function isRecorded(result: Run): boolean {
+export function isRecorded(result: PassResult): boolean {
   const { workload, hold } = result.situation;
   const stored = ([key, value]: [string, string | undefined]): boolean =>
     workload.metadata.annotations?.[key] === value;
@@ -63,7 +64,7 @@ export function recordOutlivesRelease({ rollout, workload }: Bound): boolean {
   return isDeleted(rollout) && !rollout.spec.disabled && withdrawnRevision(workload) !== undefined;
 }
 
-function marksOf(result: Run): Record<string, string | undefined> {
+function marksOf(result: PassResult): Record<string, string | undefined> {
   const { situation, turn } = result;
   const staysHeld = isDeleted(situation.rollout) && situation.hold && !turn.release.committed;
   const isWaiting = ['Starting', 'Aborting', 'Aborted'].includes(turn.release.stage);
@@ -81,22 +82,33 @@ export function whyHeld({ rollout }: Bound): string {
   );
 }
 
-function recordOf({ situation, turn: { release, routing, reinstates }, verdicts }: Run): ReleaseRecord {
-  const { rollout, workload, record, revision, reverted, stableTemplate } = situation;
+function recordOf({ situation, turn: { release, routing, reinstates }, verdicts }: PassResult): ReleaseRecord {
+  const { rollout, workload, record, reverted, stableTemplate } = situation;
   const candidate = reverted ? record?.withdrawn : recordable(workload.spec.template);
-  const cameWithoutRollout = isDeleted(rollout) && record?.needsNoRollout;
-  const needsNoRollout = cameWithoutRollout || release.stage === 'Leaving';
-  const wasStable = isProven(verdicts, revision) || (isDeleted(rollout) && record?.onceStable === revision);
   return {
     version: 2,
     stable: { label: release.stableRevision, template: recordable(stableTemplate) },
     withdrawn: release.wroteBack && !reinstates ? candidate : undefined,
     revertedByUser: (reverted && record?.revertedByUser) || undefined,
     aborted: verdicts.failed.includes(release.revision) ? release.revision : undefined,
-    needsNoRollout: needsNoRollout || undefined,
-    onceStable: wasStable && !reverted ? revision : undefined,
+    ...leaveToGoOut(situation, release, verdicts),
     restored: (isGhost(rollout) && record?.restored) || undefined,
     style: release.style,
     routing: routing && recordedRouting(rollout, routing),
+  };
+}
+
+/** What lets the template go out, should there be no Rollout to ask. */
+function leaveToGoOut(
+  { rollout, record, revision, reverted }: Situation,
+  release: Release,
+  verdicts: Verdicts,
+): Pick<ReleaseRecord, 'needsNoRollout' | 'onceStable'> {
+  // A Rollout that stays knows better than the record, and one that goes takes its verdicts with it.
+  const recorded = isDeleted(rollout) ? record : undefined;
+  const wasStable = isProven(verdicts, revision) || recorded?.onceStable === revision;
+  return {
+    needsNoRollout: recorded?.needsNoRollout || release.stage === 'Leaving' || undefined,
+    onceStable: wasStable && !reverted ? revision : undefined,
   };
 }

@@ -12,10 +12,11 @@ import { besideNames } from '../workloads/beside.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
 import { replicaSetName } from '../workloads/replicasets.ts';
 import { imagesOf } from '../workloads/workload.ts';
-import { enter, releaseId, stopIfDue } from './lifecycle.ts';
+import { releaseId, stopIfDue } from './lifecycle.ts';
 import { graceMs } from './move.ts';
 import { isGhost, observeFleet, timeOf, type Bound, type Memory } from './situation.ts';
 import { freshRouting, markedRouting } from './terms.ts';
+import { goToStep } from './transitions.ts';
 
 /**
  * The memory of a release that has no status yet. It may already have pods and routes, but never has an approval.
@@ -30,16 +31,21 @@ export function firstMemory(bound: Bound, begun: Release, inherited?: RoutingSta
     return { release, routing: marked && foundWiring(bound, marked, release), checks: [] };
   }
   const fresh = freshRouting(bound);
+  return fromKruise(bound, release, fresh) ?? { release, routing: fresh && settling(bound, fresh), checks: [] };
+}
+
+/** A partition release that Kruise Rollout began goes on at its step, with the route that Kruise has set. */
+function fromKruise(bound: Bound, release: Release, fresh: RoutingState | undefined): Memory | undefined {
+  const { status = {} } = bound.rollout;
+  const { currentStepIndex: step = 0, currentStepState: state } = status.canaryStatus ?? {};
+  const isKruises = status.phase === 'Progressing' && !status.release && release.style === 'Partition';
+  if (!isKruises || step < 1) return undefined;
   const { revisions } = observeFleet(bound, release);
   const canary = revisions.find(({ label, requested }) => label !== release.stableRevision && requested > 0)?.label;
-  const { currentStepIndex: step = 0, currentStepState: state } = rollout.status?.canaryStatus ?? {};
-  const fromKruise =
-    rollout.status?.phase === 'Progressing' && !rollout.status.release && release.style === 'Partition';
-  if (!fromKruise || step < 1) return { release, routing: fresh && settling(bound, fresh), checks: [] };
-  const applied = stepsOf(rollout)[step - (state === 'StepPaused' ? 1 : 2)];
+  const applied = stepsOf(bound.rollout)[step - (state === 'StepPaused' ? 1 : 2)];
   const route = applied && routeOf(applied);
   const routing = fresh && route ? { ...fresh, pin: release.stableRevision, canary, route, warm: true } : fresh;
-  return { release: enter(release, 'Stepping', step), routing, checks: [] };
+  return { release: goToStep(release, step), routing, checks: [] };
 }
 
 /** What Services and routes show of a wiring that no status remembers. */
@@ -97,6 +103,12 @@ export function unwire(rollout: Rollout, cluster: Cluster, nowMs: number, mayRet
   // The user's own selector would shut those pods out, if it names the version that Sluice has kept from them.
   const isReachingOrphans = hasWidenedService(scene) && emptyService(scene) === undefined;
   if (mayReturn && (stored.pin ? !isPinDead : isReachingOrphans)) return keepWired(scene);
+  return takeWiringDown(scene, nowMs, extras, isPinDead);
+}
+
+/** The pins and routes go first, and after the grace period what they led to. `extras` are the second Deployments. */
+function takeWiringDown(scene: Scene, nowMs: number, extras: Write[], isPinDead: boolean): Unwiring {
+  const { cluster, rollout, workload, state: stored } = scene;
   const unpinned = { ...scene, state: { ...stored, pin: undefined, route: undefined } };
   const pins = [
     ...(isPinDead ? orphanedBesides(cluster, workload) : []),

@@ -1,17 +1,19 @@
 /** The parts of the status that are for people and other programs: phase, message, conditions and Kruise's fields. */
 import { digest, same } from '../api/json.ts';
 import { hasStepsAhead, stepsOf, styleOf, type Rollout } from '../api/rollout.ts';
-import type { Condition, Release, Status } from '../api/status.ts';
+import type { Condition, Release, Status, Waiting } from '../api/status.ts';
 import { shortened } from '../api/text.ts';
 import type { Bound, Side } from './situation.ts';
 import type { Run } from './stages.ts';
 import type { Turn } from './turn.ts';
+import { isTimer, published } from './waits.ts';
 
 const MOST_CHARACTERS = 1000;
 
 export interface Account {
   phase: string;
   message: string;
+  waiting?: Waiting;
   /** Kruise's word for what a running release is doing. */
   activity?: string;
   /** Why it needs a person. */
@@ -38,7 +40,14 @@ export function describeRun({ turn, situation }: Run): { account: Account; posit
   const message = prefix ? `${prefix}: ${wait?.message}` : (wait?.message ?? '');
   const stepping = hasStepsAhead(release.stage);
   return {
-    account: { phase, message, activity, stalled: release.stage === 'Aborted' ? 'Aborted' : stalled, release },
+    account: {
+      phase,
+      message,
+      waiting: waitingOf(turn),
+      activity,
+      stalled: release.stage === 'Aborted' ? 'Aborted' : stalled,
+      release,
+    },
     position: {
       step: state === 'Completed' ? steps : release.step,
       state,
@@ -50,6 +59,12 @@ export function describeRun({ turn, situation }: Run): { account: Account; posit
   };
 }
 
+function waitingOf({ wait, stalled, release }: Turn): Waiting | undefined {
+  // Pods that keep breaking have stalled it, even if they are well at this moment and the step is otherwise done.
+  const isFlapping = stalled === 'ProgressDeadlineExceeded' && release.trouble?.clearedAt !== undefined;
+  return isFlapping ? { for: 'Pods' } : wait && published(wait);
+}
+
 function words(
   { release, wait }: Turn,
   steps: number,
@@ -59,8 +74,8 @@ function words(
     case 'Starting':
       return ['starting', paused ? 'Paused' : 'Initializing', 'BeforeStepUpgrade'];
     case 'Stepping': {
-      const arriving = wait?.on === 'router' || wait?.on === 'timer' ? 'StepTrafficRouting' : 'StepUpgrade';
-      const arrived = wait?.on === 'checks' ? 'StepMetricsAnalysis' : 'StepPaused';
+      const arriving = wait && (wait.for === 'Router' || isTimer(wait)) ? 'StepTrafficRouting' : 'StepUpgrade';
+      const arrived = wait?.for === 'Check' ? 'StepMetricsAnalysis' : 'StepPaused';
       return [`step ${release.step}/${steps}`, paused ? 'Paused' : 'InRolling', release.pausedAt ? arrived : arriving];
     }
     case 'Reverting':
@@ -99,7 +114,8 @@ export function summarise(rollout: Rollout, account: Account, now: string): Stat
       lastUpdateTime: kept && before.reason === condition.reason ? before.lastUpdateTime : toSeconds(now),
     };
   });
-  return { observedGeneration: rollout.metadata.generation, phase: account.phase, message, conditions };
+  const { phase, stalled, waiting = stalled === 'Blocked' ? { for: 'Obstacle' as const } : undefined } = account;
+  return { observedGeneration: rollout.metadata.generation, phase, message, waiting, conditions };
 }
 
 function conditionsOf({ phase, message, activity, stalled, release }: Account): Condition[] {

@@ -2,7 +2,7 @@
 import { update, withMetadata, type Write } from '../api/cluster.ts';
 import { BYPASS, HELD_BECAUSE } from '../api/keys.ts';
 import { describeProblem } from '../api/problems.ts';
-import { isActive, openRelease, stepsOf } from '../api/rollout.ts';
+import { isActive, isDeleted, openRelease, stepsOf } from '../api/rollout.ts';
 import type { Release, RoutingState } from '../api/status.ts';
 import { rolloutProblems } from '../api/validation.ts';
 import { withProven, type Verdicts } from '../api/verdicts.ts';
@@ -17,48 +17,35 @@ import { cleanUpWrites, rollingProgress } from './ending.ts';
 import { abandon, releaseId, withSummary } from './lifecycle.ts';
 import { recordOutlivesRelease, whyHeld } from './recording.ts';
 import { unwire } from './recovery.ts';
-import { describeRest, stepStatus, summarise } from './report.ts';
+import { describeRest, stepStatus, summarise, type Account } from './report.ts';
 import { earliest, observeFleet, podLabelsOf, sideOf, timeOf, type Bound, type Snapshot } from './situation.ts';
 import { freshRouting, markedRouting } from './terms.ts';
 
 export function resting(bound: Bound): Draft {
-  const { rollout, workload, kind, hold, revision, now } = bound;
-  const { release, history, checks, canaryStatus: before, observedGeneration } = rollout.status ?? {};
+  const { rollout, workload, kind, hold, now } = bound;
+  const { release, history, checks } = rollout.status ?? {};
   const unsupported = kind.unsupported(withoutHold(workload, hold));
   const binds = isActive(rollout) && !unsupported;
   const fleet = observeFleet(bound);
   const state = markedRouting(bound) ?? routingToMind(bound, binds);
   const scene = state && { ...bound, state, pods: podLabelsOf(bound, fleet, false) };
-  const problem = binds ? restingProblem(bound, scene && (obstacleTo(scene) ?? unselected(scene))) : undefined;
-  const stalled =
-    unsupported && isActive(rollout)
-      ? `${workload.kind} ${workload.metadata.name} cannot be staged: ${unsupported}`
-      : problem;
-  const inactive = rollout.metadata.deletionTimestamp ? 'Terminating' : 'Disabled';
-  const phase = isActive(rollout) ? (unsupported ? 'Initial' : 'Healthy') : inactive;
-  const message =
-    stalled ?? (phase === 'Disabled' ? 'disabled; Kubernetes updates the workload by itself' : describeRest(release));
   const candidate = sideOf(fleet.revisions.filter((r) => r.label === fleet.latest));
   const latest = fleet.revisions.some((r) => r.label === fleet.latest) ? fleet.latest : undefined;
   // The user's own partition may keep the template from every pod.
   const runs =
     Boolean(latest) && (candidate.pods.length > 0 || fleet.replicas === 0) && !rollingProgress(fleet, workload);
-  const stableRevision = runs ? latest : before?.stableRevision;
   const position = {
     step: stepsOf(rollout).length,
     state: 'Completed',
     finalising: 'END',
-    stableRevision,
+    stableRevision: runs ? latest : rollout.status?.canaryStatus?.stableRevision,
     latest,
     candidate,
   };
-  // After an edit of the Rollout, the last status may have been about another workload.
-  const wasWatching = rollout.status?.phase === 'Healthy' && observedGeneration === rollout.metadata.generation;
-  const unstaged = binds && !hold && wasWatching && before?.canaryRevision !== revision;
   const verdicts = restingVerdicts(bound, fleet, runs);
   return {
     status: {
-      ...summarise(rollout, { phase, message, stalled: stalled && 'Blocked', release }, now),
+      ...summarise(rollout, { ...accountAtRest(bound, scene, unsupported), release }, now),
       ...stepStatus(bound, position, releaseId(bound)),
       release,
       history,
@@ -68,10 +55,30 @@ export function resting(bound: Bound): Draft {
     writes: [...restingWrites({ ...bound, verdicts }, fleet, scene, binds), removeJobs(bound)],
     wakeAtMs: earliest(...candidate.pods.map((pod) => pod.availableAtMs)),
     news:
-      unstaged && fleet.replicas > 0
+      binds && fleet.replicas > 0 && changedUnstaged(bound)
         ? [{ reason: 'NotStaged', message: 'the pod template changed without a release', warning: true }]
         : [],
   };
+}
+
+function accountAtRest(bound: Bound, scene: Scene | undefined, unsupported: string | undefined): Account {
+  const { rollout, workload } = bound;
+  const lastRelease = describeRest(rollout.status?.release);
+  if (isDeleted(rollout)) return { phase: 'Terminating', message: lastRelease };
+  if (rollout.spec.disabled)
+    return { phase: 'Disabled', message: 'disabled; Kubernetes updates the workload by itself' };
+  if (unsupported) {
+    const message = `${workload.kind} ${workload.metadata.name} cannot be staged: ${unsupported}`;
+    return { phase: 'Initial', message, stalled: 'Blocked' };
+  }
+  const problem = restingProblem(bound, scene && (obstacleTo(scene) ?? unselected(scene)));
+  return { phase: 'Healthy', message: problem ?? lastRelease, stalled: problem && 'Blocked' };
+}
+
+function changedUnstaged({ rollout: { metadata, status }, hold, revision }: Bound): boolean {
+  // After an edit of the Rollout, the last status may have been about another workload.
+  const wasWatching = status?.phase === 'Healthy' && status.observedGeneration === metadata.generation;
+  return !hold && wasWatching && status.canaryStatus?.canaryRevision !== revision;
 }
 
 /** A Rollout that binds nothing leaves its routes alone, once their selectors are the user's again. */

@@ -3,7 +3,7 @@ import type { Catalog } from '../api/catalog.ts';
 import type { CheckStatus } from '../api/checks.ts';
 import type { Cluster } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
-import { PAUSED_BY_SPEC, type Rollout } from '../api/rollout.ts';
+import type { Rollout } from '../api/rollout.ts';
 import type { Release, RoutingState } from '../api/status.ts';
 import type { Verdicts } from '../api/verdicts.ts';
 import type { StringMap } from '../kube/objects.ts';
@@ -66,16 +66,6 @@ export interface Situation extends Bound, Memory {
   /** Leftovers of earlier candidates. */
   others: Side;
 }
-
-/** What stands between the observed exposure and the target. */
-export interface Wait {
-  /** Only pods, routers and obstacles count against the progress deadline. */
-  on: 'pods' | 'router' | 'obstacle' | 'timer' | 'pause' | 'checks';
-  message: string;
-  untilMs?: number;
-}
-
-export const PAUSED: Wait = { on: 'pause', message: PAUSED_BY_SPEC };
 
 /** `spec.strategy.paused` never stands in the way of going back. */
 export function isFrozen({ rollout, release }: Situation): boolean {

@@ -1,11 +1,12 @@
-/** What one stage makes of a situation. */
+/** What one stage makes of a situation. It is not `release.turn`, which counts transitions. */
 import type { CheckTask } from '../api/checks.ts';
 import type { Write } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
 import { holdWrites, lifted, withFields, type Hold } from '../workloads/hold.ts';
 import { isObserved, type Change, type Fields } from '../workloads/workload.ts';
 import type { Move } from './move.ts';
-import type { Memory, Situation, Wait } from './situation.ts';
+import type { Memory, Situation } from './situation.ts';
+import type { Wait } from './waits.ts';
 
 export interface Turn extends Memory {
   /** Each list stops at its first failure; the others go on. */
@@ -35,7 +36,7 @@ export function perform(situation: Situation, { routing, trafficWrites, change, 
   // The claim is what lets a release be undone without its Rollout, so it comes before any change to traffic.
   const claimed = situation.hold?.claim !== undefined || holding.length === 0;
   const writes = claimed ? [...trafficWrites.map((write) => [write]), holding] : [holding];
-  const busy: Wait | undefined = holding.length > 0 ? { on: 'pods', message: 'resizing' } : undefined;
+  const busy: Wait | undefined = holding.length > 0 ? { for: 'Pods', message: 'resizing' } : undefined;
   return { ...proceed(situation, { routing }), writes, wait: wait ?? busy, drifted };
 }
 

@@ -2,8 +2,8 @@
 import { requestsOf, verbKey, type Request } from '../api/requests.ts';
 import { hasStepsAhead, isAbortable, isAborted, stepsOf, type Rollout } from '../api/rollout.ts';
 import { HISTORY_LENGTH, type Decision, type Release } from '../api/status.ts';
-import { abort, close, enter } from './lifecycle.ts';
 import type { Bound } from './situation.ts';
+import { abort, end, goToStep, retry } from './transitions.ts';
 
 const MOST_DECISIONS = 60;
 
@@ -36,27 +36,13 @@ function apply(release: Release, { verb, turn = -1, by }: Request, now: string):
     case 'promote-full':
       return hasStepsAhead(stage) ? { ...release, skipsSteps: true } : undefined;
     case 'abort':
-      if (stage === 'Aborted') return thisTurn && release.wroteBack ? close(release, 'Aborted', now) : undefined;
+      if (stage === 'Aborted') return thisTurn && release.wroteBack ? end(release, 'Aborted', now) : undefined;
       return isAbortable(stage) ? abort(release, `aborted by ${by}`) : undefined;
     case 'retry':
-      if (isAborted(stage)) return restart(release, now);
-      return thisTurn ? { ...enter({ ...release, waived: true }, stage), committed: release.committed } : undefined;
+      return isAborted(stage) || thisTurn ? retry(release, now) : undefined;
     default:
       return undefined;
   }
-}
-
-function restart(release: Release, now: string): Release {
-  const next = enter({ ...release, waived: true }, 'Starting', 1);
-  const fresh = {
-    outcome: undefined,
-    endedAt: undefined,
-    reason: undefined,
-    measurableAt: undefined,
-    checksLate: undefined,
-    decisions: undefined,
-  };
-  return { ...next, ...fresh, skipsSteps: release.goesBack, startedAt: now, attemptTurn: next.turn };
 }
 
 /** Sluice itself writes neither StepReady nor any next step but the following one. */
@@ -67,7 +53,7 @@ function obeyStatus(rollout: Rollout, release: Release, now: string): Release {
     .map((status) => status?.nextStepIndex ?? -1)
     .find((next) => next >= 1 && next <= stepsOf(rollout).length && next !== release.step + 1);
   const decision = { step: release.step, by: release.approvedBy ?? 'unknown', at: now };
-  if (jump !== undefined) return noted(enter(release, 'Stepping', jump), { ...decision, verb: `jump to ${jump}` });
+  if (jump !== undefined) return noted(goToStep(release, jump), { ...decision, verb: `jump to ${jump}` });
   const approved =
     release.pausedAt && !release.approvedAt && written.some((status) => status?.currentStepState === 'StepReady');
   return approved ? noted({ ...release, approvedAt: now }, { ...decision, verb: 'approve' }) : release;

@@ -1,6 +1,6 @@
 /** Whether the template that a pipeline waits for has been released. */
 import { requestsOf } from '../api/requests.ts';
-import { openRelease, stallOf } from '../api/rollout.ts';
+import { isAborted, openRelease, stallOf } from '../api/rollout.ts';
 import { rollingProgress } from '../release/ending.ts';
 import type { Inspection } from './inspect.ts';
 import { stateOf } from './view.ts';
@@ -24,35 +24,51 @@ export interface Verdict {
   message: string;
 }
 
-export function judge({ rollout, workload, held, digest, fleet }: Inspection, awaited: string): Verdict {
+export function judge(inspection: Inspection, awaited: string): Verdict {
+  const { state, message = inspection.rollout.status?.message ?? '' } = stateFor(inspection, awaited);
+  return { state, revision: awaited, message };
+}
+
+/** Without a message, the status has the words. */
+type Judgement = Pick<Verdict, 'state'> & { message?: string };
+
+function stateFor(inspection: Inspection, awaited: string): Judgement {
+  const { rollout, digest } = inspection;
+  const { release } = rollout.status ?? {};
+  if (!isUpToDate(inspection)) {
+    const isBlocked = stallOf(rollout.status) === 'Blocked';
+    return { state: 'Progressing', message: isBlocked ? undefined : 'waiting for Sluice to see the last change' };
+  }
+  const ours = release?.revision === awaited;
+  // An abort may write the stable template back, which is still an abort.
+  if (isAborted(openRelease(rollout)?.stage) && (ours || digest === awaited)) return { state: 'Aborted' };
+  if (digest === awaited) return stateOfCurrent(inspection);
+  const wentBack = ours ? release.from === digest : release?.goesBack;
+  return wentBack
+    ? { state: 'RolledBack' }
+    : { state: 'Superseded', message: `the workload now has the template ${digest}` };
+}
+
+/** Until then the status tells of the last release, or of the step before an approval. */
+function isUpToDate({ rollout, workload, digest }: Inspection): boolean {
   const { status = {}, metadata } = rollout;
-  const verdict = (state: Verdict['state'], message = status.message ?? ''): Verdict => ({
-    state,
-    revision: awaited,
-    message,
-  });
-  const stalled = stallOf(status);
-  // Until then the status tells of the last release, or of the step before an approval.
-  const upToDate =
+  return (
     status.canaryStatus?.canaryRevision === digest &&
     (status.canaryStatus.observedWorkloadGeneration ?? 0) >= (workload.metadata.generation ?? 0) &&
     status.observedGeneration === metadata.generation &&
-    requestsOf(rollout).every(({ number }) => number <= (status.handledRequest ?? 0));
-  if (!upToDate)
-    return verdict('Progressing', stalled === 'Blocked' ? undefined : 'waiting for Sluice to see the last change');
+    requestsOf(rollout).every(({ number }) => number <= (status.handledRequest ?? 0))
+  );
+}
 
-  const state = stateOf(rollout);
-  const ours = status.release?.revision === awaited;
-  // An abort may write the stable template back, which is still an abort.
-  if ((state === 'Aborting' || state === 'Aborted') && (ours || digest === awaited)) return verdict('Aborted');
-  if (digest !== awaited) {
-    const back = ours ? status.release?.from === digest : status.release?.goesBack;
-    return back ? verdict('RolledBack') : verdict('Superseded', `the workload now has the template ${digest}`);
-  }
+/** Of the template that is on the workload. */
+function stateOfCurrent({ rollout, workload, held, fleet }: Inspection): Judgement {
+  const stalled = stallOf(rollout.status);
   // What blocks a release, such as a Service that is yet to be applied, may clear before the deadline does.
-  if (stalled && stalled !== 'Blocked') return verdict('Failed');
-  if (state === 'AwaitingApproval' || state === 'Paused') return verdict(state);
-  if (held || openRelease(rollout)) return verdict('Progressing');
+  if (stalled && stalled !== 'Blocked') return { state: 'Failed' };
+  const state = stateOf(rollout);
+  if (state === 'AwaitingApproval' || state === 'Paused') return { state };
+  if (held || openRelease(rollout)) return { state: 'Progressing' };
   const remaining = rollingProgress(fleet, workload);
-  return remaining ? verdict('Progressing', remaining) : verdict('Released', 'every pod has the template and is ready');
+  if (remaining) return { state: 'Progressing', message: remaining };
+  return { state: 'Released', message: 'every pod has the template and is ready' };
 }

@@ -7,7 +7,6 @@ import { RELEASE_VERBS, whyNot, type ReleaseVerb } from '../api/requests.ts';
 import {
   awaitsApproval,
   openRelease,
-  PAUSED_BY_SPEC,
   pauseSecondsOf,
   percentOf,
   routeOf,
@@ -17,7 +16,7 @@ import {
   type Rollout,
 } from '../api/rollout.ts';
 import type { Step } from '../api/spec.ts';
-import type { Style, Summary } from '../api/status.ts';
+import type { Style, Summary, Waiting } from '../api/status.ts';
 import { countReady } from '../workloads/pods.ts';
 import { imagesOf } from '../workloads/workload.ts';
 import { containersOf, findRollout, inspectWorkload, type Container, type Numbered } from './inspect.ts';
@@ -38,6 +37,7 @@ export interface Overview {
   style: Style;
   state: string;
   message: string;
+  waiting?: Waiting;
   /** The step of the running release. */
   step?: number;
   steps: StepView[];
@@ -88,6 +88,7 @@ function overviewOf(rollout: Rollout): Overview {
     style,
     state: stateOf(rollout),
     message: status?.message ?? 'Sluice has not seen this Rollout yet',
+    waiting: status?.waiting,
     step: release?.step,
     steps: stepsOf(rollout).map((step, i, all) => ({
       state: stepState(rollout, i + 1),
@@ -128,14 +129,14 @@ export function viewOf(reader: Reader, name: string): View {
 
 /** The phase, with Progressing told apart by what the release waits for. */
 export function stateOf(rollout: Rollout): string {
-  const { phase = 'Initial', message = '' } = rollout.status ?? {};
+  const { phase = 'Initial', waiting } = rollout.status ?? {};
   const stage = openRelease(rollout)?.stage;
   if (stage === 'Aborted' || stage === 'Aborting') return stage;
   if (stallOf(rollout.status)) return 'Stalled';
   if (phase !== 'Progressing') return phase;
   if (stage === 'Reverting') return 'RollingBack';
   if (awaitsApproval(rollout.status)) return 'AwaitingApproval';
-  return message.endsWith(`: ${PAUSED_BY_SPEC}`) ? 'Paused' : phase;
+  return waiting?.for === 'Resume' ? 'Paused' : phase;
 }
 
 function stepState({ status }: Rollout, number: number): StepView['state'] {

@@ -17,7 +17,7 @@ import { admitWorkloadStatus } from './current-revision.ts';
 import type { Admission, AdmissionRequest, Verdict } from './review.ts';
 import { admitStatus, admitVerbs, withFinalizer } from './verbs.ts';
 import { mayWakeReplicaSet, wakingRefusal } from './waking.ts';
-import { admitOwnWrite, admitUserWrite, changesTemplate } from './workloads.ts';
+import { admitOwnWrite, admitUserWrite, changesTemplate, type WorkloadUpdate } from './workloads.ts';
 
 const SHIPS = 'a release is running; Kubernetes will now update all pods, with no more steps';
 const ABORTS = 'a release is running, and is now aborted; the workload stays held until its template changes';
@@ -49,20 +49,33 @@ async function mutateWorkload(world: AdmissionWorld, request: AdmissionRequest):
   if (userInfo.username === world.sluiceUser)
     return before ? admitOwnWrite({ kind, before, after }) : { allowed: true };
   if (after.metadata.annotations?.[BYPASS] !== undefined) return { allowed: true };
-  const reference = { apiVersion: after.apiVersion, kind: after.kind, name: after.metadata.name };
+  if (before) return admitUpdate(world, namespace, { kind, before, after });
+  const [rollout] = world.cachedRollouts(namespace, referenceTo(after)).toSorted(byPrecedence);
+  const list = (listed: KindRef, labels: StringMap): Promise<KubeObject[]> => world.list(listed, namespace, labels);
+  return admitCreation({ kind, workload: after, rollout, list });
+}
+
+async function admitUpdate(
+  world: AdmissionWorld,
+  namespace: string,
+  write: Omit<WorkloadUpdate, 'rollout'>,
+): Promise<Verdict> {
+  const { before, after } = write;
+  const reference = referenceTo(after);
   const [cached] = world.cachedRollouts(namespace, reference).toSorted(byPrecedence);
-  if (!before) {
-    const list = (listed: KindRef, labels: StringMap): Promise<KubeObject[]> => world.list(listed, namespace, labels);
-    return admitCreation({ kind, workload: after, rollout: cached, list });
-  }
   // What becomes of a new template depends on whether the Rollout is still there, and on what it has just aborted.
   const trustsCache = cached && isActive(cached) && !changesTemplate(before, after);
   const [rollout] = trustsCache ? [cached] : (await world.liveRollouts(namespace, reference)).toSorted(byPrecedence);
-  const verdict = admitUserWrite({ kind, before, after, rollout });
-  const stored = { kind, before, after: ((verdict.allowed && verdict.object) || after) as Workload, rollout };
-  if (!verdict.allowed || !rollout || !mayWakeReplicaSet(stored)) return verdict;
+  const verdict = admitUserWrite({ ...write, rollout });
+  if (!verdict.allowed || !rollout) return verdict;
+  const stored = { ...write, after: (verdict.object ?? after) as Workload, rollout };
+  if (!mayWakeReplicaSet(stored)) return verdict;
   const sets = await world.list(REPLICA_SET, namespace, after.spec.selector?.matchLabels ?? {});
   return wakingRefusal(stored, rollout, sets as Workload[]) ?? verdict;
+}
+
+function referenceTo({ apiVersion, kind, metadata }: Workload): Reference {
+  return { apiVersion, kind, name: metadata.name };
 }
 
 function mutateRollout(world: AdmissionWorld, { object, oldObject, userInfo, subResource }: AdmissionRequest): Verdict {

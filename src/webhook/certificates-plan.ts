@@ -38,7 +38,7 @@ export type CertificateAction =
   | { type: 'wait'; untilMs?: number };
 
 export function planCertificates(state: CertificateState, nowMs: number): CertificateAction {
-  const { stored, served, bundles, external, dnsName, settleMs } = state;
+  const { stored, served, bundles, external, settleMs } = state;
   const problem = problemWith(state, nowMs);
   if (!external && (problem || nowMs >= renewalMs(stored))) return { type: 'issue' };
 
@@ -50,17 +50,23 @@ export function planCertificates(state: CertificateState, nowMs: number): Certif
   }
   if (problem) return { type: 'refuse', problem };
 
-  if (served?.credentials.cert !== stored.cert || served.credentials.ca !== stored.ca) {
-    if (!served || problemWith({ stored: served.credentials, dnsName, external }, nowMs)) return { type: 'serve' };
-    const switchAtMs = (state.trustedSinceMs ?? nowMs) + settleMs;
-    return nowMs >= switchAtMs ? { type: 'serve' } : { type: 'wait', untilMs: switchAtMs };
-  }
+  if (served?.credentials.cert !== stored.cert || served.credentials.ca !== stored.ca) return planSwitch(state, nowMs);
 
   const renewAtMs = external ? undefined : renewalMs(stored);
   if (needed.length === 0 || published.length <= needed.length) return { type: 'wait', untilMs: renewAtMs };
   const withdrawAtMs = served.sinceMs + SETTLES_BEFORE_WITHDRAWAL * settleMs;
   if (nowMs >= withdrawAtMs) return { type: 'publish', bundle: needed.join('') };
   return { type: 'wait', untilMs: Math.min(withdrawAtMs, renewAtMs ?? Infinity) };
+}
+
+/** A certificate that still works is served until the API server has had time to trust the next. */
+function planSwitch(
+  { served, dnsName, external, trustedSinceMs, settleMs }: CertificateState,
+  nowMs: number,
+): CertificateAction {
+  if (!served || problemWith({ stored: served.credentials, dnsName, external }, nowMs)) return { type: 'serve' };
+  const switchAtMs = (trustedSinceMs ?? nowMs) + settleMs;
+  return nowMs >= switchAtMs ? { type: 'serve' } : { type: 'wait', untilMs: switchAtMs };
 }
 
 export function allTrust(bundles: string[], ca: string): boolean {

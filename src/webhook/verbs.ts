@@ -25,32 +25,52 @@ export function admitVerbs(write: RolloutWrite): Verdict {
   const stored = before ? requestsOf(before) : [];
   const handled = before?.status?.handledRequest ?? 0;
   const requests = stored.filter((request) => !isOutdated(request, write));
-  // A copy of a Rollout, as from a backup, does not show whether its approval had lapsed.
-  const isCopy = !before && after.metadata.annotations?.[REQUESTS] !== undefined;
   const consumed: Record<string, string | undefined> = {};
-  for (const verb of VERBS) {
-    const key = verbKey(verb);
-    const [value, old] = [after.metadata.annotations?.[key], before?.metadata.annotations?.[key]];
-    const standing = verb === 'approve' && STANDING.test(value ?? '');
-    if (value === undefined || (standing && (value === old || isCopy))) continue;
+  for (const { verb, value, old, standing } of writtenVerbs(write)) {
     const waiting = requests.filter(({ number }) => number > handled);
     const refusal = standing ? undefined : whyRefused(verb, value, write, waiting);
-    if (refusal) return { allowed: false, message: `${key}: ${refusal}` };
+    if (refusal) return { allowed: false, message: `${verbKey(verb)}: ${refusal}` };
     const number = Math.max(handled, ...[...stored, ...requests].map((request) => request.number)) + 1;
-    const ahead = standing || verb === 'undo' || (verb === 'retry' && value !== 'true' && !isAbortedNow(value, before));
-    requests.push({ number, verb, by, at, ...(ahead ? { subject: value } : { turn: before?.status?.release?.turn }) });
-    if (!standing) consumed[key] = STANDING.test(old ?? '') ? old : undefined;
+    requests.push({ number, verb, by, at, ...(standing ? { subject: value } : scopeOf(verb, value, before)) });
+    if (!standing) consumed[verbKey(verb)] = STANDING.test(old) ? old : undefined;
   }
-  const lastStanding = requests.findLast(({ verb, subject }) => verb === 'approve' && subject);
-  const kept = requests.filter(
-    (request, i) => request.number > handled || request === lastStanding || i >= requests.length - KEPT_REQUESTS,
-  );
-  const list = same(requests, stored) ? before?.metadata.annotations?.[REQUESTS] : JSON.stringify(kept);
+  const list = same(requests, stored)
+    ? before?.metadata.annotations?.[REQUESTS]
+    : JSON.stringify(requestsToKeep(requests, handled));
   // Only a backup may bring verdicts along. After that they are the controller's.
   const verdicts = (before ?? after).metadata.annotations?.[REVISIONS];
   const object = withMetadata(after, { annotations: { ...consumed, [REQUESTS]: list, [REVISIONS]: verdicts } });
   const managedFields = after.metadata.managedFields?.map((entry) => disowning(entry, Object.keys(consumed)));
   return { allowed: true, object: { ...object, metadata: { ...object.metadata, managedFields } } };
+}
+
+/** The verbs that a write brings. A standing approval stays on the Rollout, and counts only when it is first written. */
+function writtenVerbs({
+  before,
+  after,
+}: RolloutWrite): { verb: Verb; value: string; old: string; standing: boolean }[] {
+  // A copy of a Rollout, as from a backup, does not show whether its approval had lapsed.
+  const isCopy = !before && after.metadata.annotations?.[REQUESTS] !== undefined;
+  return VERBS.flatMap((verb) => {
+    const value = after.metadata.annotations?.[verbKey(verb)];
+    if (value === undefined) return [];
+    const old = before?.metadata.annotations?.[verbKey(verb)] ?? '';
+    const standing = verb === 'approve' && STANDING.test(value);
+    return standing && (value === old || isCopy) ? [] : { verb, value, old, standing };
+  });
+}
+
+/** A request is for the template that it names, or else for the turn that the asker saw. */
+function scopeOf(verb: Verb, value: string, before: Rollout | undefined): Pick<Request, 'subject' | 'turn'> {
+  const namesTemplate = verb === 'undo' || (verb === 'retry' && value !== 'true' && !isAbortedNow(value, before));
+  return namesTemplate ? { subject: value } : { turn: before?.status?.release?.turn };
+}
+
+function requestsToKeep(requests: Request[], handled: number): Request[] {
+  const lastStanding = requests.findLast(({ verb, subject }) => verb === 'approve' && subject);
+  return requests.filter(
+    (request, i) => request.number > handled || request === lastStanding || i >= requests.length - KEPT_REQUESTS,
+  );
 }
 
 /** A standing approval was for the pods and traffic that its step had when it was given. */
@@ -142,9 +162,10 @@ export function admitStatus({ before, after, by }: RolloutWrite): Verdict {
   const refusal = approves ? whyNot('approve', before) : undefined;
   if (refusal) return { allowed: false, message: refusal };
   // A client made for Kruise drops the fields that it does not know.
-  const { routing, checks, history, handledRequest } = before.status ?? {};
+  const { waiting, routing, checks, history, handledRequest } = before.status ?? {};
   const memory = {
     release: approves || jumps ? { ...release, approvedBy: by } : release,
+    waiting,
     routing,
     checks,
     history,

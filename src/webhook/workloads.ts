@@ -180,29 +180,29 @@ function admitHeld(update: WorkloadUpdate, stored: Hold): Verdict {
     const kept = Object.fromEntries(written.filter(([path]) => path in kind.heldFields));
     return { allowed: true, object: enforce(unlabelled(after), lifted(hold, kept)), warnings };
   }
-  const unstageable = (workload: Workload): string | undefined =>
-    kind.unsupported(workload) ?? kind.unbatchable?.(workload);
-  const unsupported = unstageable(withoutHold(after, hold));
-  if (rollout && unsupported && !unstageable(withoutHold(before, stored))) {
-    return { allowed: false, message: `a release is running, and ${unsupported}; finish the release first` };
-  }
-  // Such a workload makes its missing pods from the first template that its controller sees, whatever the partition.
-  if (
-    changed &&
-    after.kind !== 'Deployment' &&
-    before.status?.observedGeneration === undefined &&
-    readRecord(before)?.withdrawn
-  ) {
-    const name = `${after.kind} ${after.metadata.name}`;
-    return {
-      allowed: false,
-      message: `Kubernetes has yet to see the stable template of ${name}; try again in a moment`,
-    };
-  }
+  const refusal = whyNotWhileHeld(update, stored, hold);
+  if (refusal) return { allowed: false, message: refusal };
   const note = before.metadata.annotations?.[HELD_BECAUSE];
   if (note && !changed) warnings.push(note);
   const object = enforce(changed ? recorded(update) : labelled(after), hold);
   return (changed ? unholdable(update) : undefined) ?? { allowed: true, object, warnings };
+}
+
+function whyNotWhileHeld(
+  { kind, before, after, rollout }: WorkloadUpdate,
+  stored: Hold,
+  hold: Hold,
+): string | undefined {
+  const unstageable = (workload: Workload): string | undefined =>
+    kind.unsupported(workload) ?? kind.unbatchable?.(workload);
+  const unsupported = unstageable(withoutHold(after, hold));
+  if (rollout && unsupported && !unstageable(withoutHold(before, stored))) {
+    return `a release is running, and ${unsupported}; finish the release first`;
+  }
+  // Such a workload makes its missing pods from the first template that its controller sees, whatever the partition.
+  const isUnseen = after.kind !== 'Deployment' && before.status?.observedGeneration === undefined;
+  if (!isUnseen || !changesTemplate(before, after) || !readRecord(before)?.withdrawn) return undefined;
+  return `Kubernetes has yet to see the stable template of ${after.kind} ${after.metadata.name}; try again in a moment`;
 }
 
 /** Kubernetes validates only the Recreate stand-in, so an unusable strategy would surface at the unpause. */

@@ -113,12 +113,21 @@ function readSets(sight: Sight): Sets {
     besides.find(({ label }) => label === fresh) ?? besides.find((each) => !inPlace && runsCandidate(sight, each));
   const superseded = besides.filter((each) => each !== beside);
   const current = matching.find((set) => set.requested > 0) ?? (inPlace ? matching[0] : undefined);
+  const found = { ...sight, owned, stable, matching, beside, superseded, inPlace, reverted };
+  return { ...found, ...candidateOf(found, current, fresh) };
+}
+
+/** `current` is the Deployment's own set for its template, and `fresh` the label for one that is still to be made. */
+function candidateOf(
+  { release, beside, reverted }: Pick<Sets, 'release' | 'beside' | 'reverted'>,
+  current: ReplicaSet | undefined,
+  fresh: string,
+): Pick<Sets, 'spent' | 'latest'> {
   // Patched pods cannot be handed over, and where there were none Kubernetes makes a set of its own.
   const overtaken = !reverted && current !== undefined && current.label !== beside?.label;
   const spent = Boolean(release?.committed && (release.podMetadata ?? overtaken));
   const candidate = beside && !spent ? beside.label : (current?.label ?? fresh);
-  const latest = reverted && release ? release.stableRevision : candidate;
-  return { ...sight, owned, stable, matching, beside, superseded, spent, inPlace, reverted, latest };
+  return { spent, latest: reverted && release ? release.stableRevision : candidate };
 }
 
 function resize(sets: Sets, order: Order): Change {

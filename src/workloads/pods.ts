@@ -60,32 +60,35 @@ export function drainingPodsOf({ cluster }: PodSight, controller: KubeObject): P
 }
 
 function describePod(object: PodObject, minReadySeconds: number, nowMs: number): Pod {
-  const {
-    conditions = [],
-    containerStatuses = [],
-    initContainerStatuses = [],
-    phase = 'Pending',
-  } = object.status ?? {};
-  const readiness = conditions.find(({ type }) => type === 'Ready');
+  const readiness = object.status?.conditions?.find(({ type }) => type === 'Ready');
   const ready = readiness?.status === 'True';
   const readyAtMs = Date.parse(readiness?.lastTransitionTime ?? '') || 0;
   const availableAtMs = minReadySeconds > 0 ? readyAtMs + minReadySeconds * 1000 : 0;
-  const waiting = [...initContainerStatuses, ...containerStatuses].find(({ state }) => state?.waiting?.reason);
-  const reason = waiting?.state?.waiting?.reason;
-  const unscheduled = conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
-  const pending = unscheduled && `Pending, waiting for a node (${unscheduled.message ?? unscheduled.reason})`;
+  const { reason, restarts } = waitingContainer(object);
   return {
     name: object.metadata.name,
     object,
     ready,
     available: ready && availableAtMs <= nowMs,
     availableAtMs: ready && availableAtMs > nowMs ? availableAtMs : undefined,
-    state: ready
-      ? 'ready for less than minReadySeconds'
-      : (reason ?? pending ?? (phase === 'Running' ? 'not ready' : phase)),
+    state: ready ? 'ready for less than minReadySeconds' : (reason ?? whyNotReady(object)),
     broken: !ready && BROKEN.test(reason ?? ''),
-    crashLooping: reason === 'CrashLoopBackOff' && (waiting?.restartCount ?? 0) >= CRASH_LOOP_RESTARTS,
+    crashLooping: reason === 'CrashLoopBackOff' && restarts >= CRASH_LOOP_RESTARTS,
   };
+}
+
+function waitingContainer({ status }: PodObject): { reason?: string; restarts: number } {
+  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  const waiting = containers.find(({ state }) => state?.waiting?.reason);
+  return { reason: waiting?.state?.waiting?.reason, restarts: waiting?.restartCount ?? 0 };
+}
+
+/** For a pod none of whose containers gives a reason. */
+function whyNotReady({ status }: PodObject): string {
+  const { conditions = [], phase = 'Pending' } = status ?? {};
+  const unscheduled = conditions.find((each) => each.type === 'PodScheduled' && each.status === 'False');
+  if (unscheduled) return `Pending, waiting for a node (${unscheduled.message ?? unscheduled.reason})`;
+  return phase === 'Running' ? 'not ready' : phase;
 }
 
 export function countReady(pods: Pod[]): number {

@@ -61,7 +61,12 @@ export class Process {
         failedPasses: { inc: ignore },
         passSeconds: { startTimer: () => (sluice.onPass(), ignore) },
       },
-      log: { debug: ignore, info: ignore, warn: sluice.onWarning, error: sluice.onWarning },
+      log: {
+        debug: ignore,
+        info: (...line) => sluice.onInfo?.(...line),
+        warn: sluice.onWarning,
+        error: sluice.onWarning,
+      },
       clock: {
         nowMs: () => clock.nowMs,
         after: (delayMs, run) => {

@@ -306,7 +306,37 @@ spec:
                   description: Initial, Healthy, Progressing, Aborted, Disabling, Disabled or Terminating.
                 message:
                   type: string
-                  description: What the release waits for.
+                  description: What the release waits for, in words.
+                waiting:
+                  description: What the release waits for, for programs.
+                  type: object
+                  properties:
+                    for:
+                      type: string
+                      enum:
+                        - Approval
+                        - Pause
+                        - Resume
+                        - Window
+                        - Check
+                        - Decision
+                        - Pods
+                        - Router
+                        - Grace
+                        - ScaleDownDelay
+                        - Replicas
+                        - Workload
+                        - Rollout
+                        - Obstacle
+                      description: What it is. A later release may add values.
+                    until:
+                      type: string
+                      description: When it ends by itself, for a Pause, a Window or a ScaleDownDelay.
+                    command:
+                      type: string
+                      description: The command that ends it, for an Approval.
+                  required:
+                    - for
                 currentStepIndex:
                   type: integer
                   description: A copy of canaryStatus.currentStepIndex.
@@ -2103,7 +2133,37 @@ spec:
                   description: Initial, Healthy, Progressing, Aborted, Disabling, Disabled or Terminating.
                 message:
                   type: string
-                  description: What the release waits for.
+                  description: What the release waits for, in words.
+                waiting:
+                  description: What the release waits for, for programs.
+                  type: object
+                  properties:
+                    for:
+                      type: string
+                      enum:
+                        - Approval
+                        - Pause
+                        - Resume
+                        - Window
+                        - Check
+                        - Decision
+                        - Pods
+                        - Router
+                        - Grace
+                        - ScaleDownDelay
+                        - Replicas
+                        - Workload
+                        - Rollout
+                        - Obstacle
+                      description: What it is. A later release may add values.
+                    until:
+                      type: string
+                      description: When it ends by itself, for a Pause, a Window or a ScaleDownDelay.
+                    command:
+                      type: string
+                      description: The command that ends it, for an Approval.
+                  required:
+                    - for
                 currentStepIndex:
                   type: integer
                   description: A copy of canaryStatus.currentStepIndex.

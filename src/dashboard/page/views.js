@@ -25,7 +25,7 @@ const badge = (word) =>
   html`<span class="badge ${toneOf(word)}">${word.replace(/\B[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)}</span>`;
 
 /** @param {Overview} overview The page has a button for the command that the message suggests. */
-const messageOf = ({ message }) => message.replace(/(?<=waiting for approval): kubectl .*/, '');
+const messageOf = ({ message, waiting }) => (waiting?.command ? message.replace(`: ${waiting.command}`, '') : message);
 
 /** @type {(list: Overview[], namespace: string | undefined, filter: string, onFilter: (text: string) => void) => unknown} */
 export const listPage = (list, namespace, filter, onFilter) => {

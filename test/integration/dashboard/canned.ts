@@ -76,6 +76,7 @@ export function midRelease() {
     observedGeneration: 1,
     phase: 'Progressing',
     message: 'step 3/5: waiting for approval: kubectl annotate rollout checkout sluice.dev/approve=true',
+    waiting: { for: 'Approval', command: 'kubectl annotate rollout checkout sluice.dev/approve=true' },
     traffic: '25%',
     routing: { pin: stableRevision, route: { weight: 25 } },
     canaryStatus: { stableRevision, canaryRevision: revision, observedWorkloadGeneration: 1 },
@@ -136,7 +137,13 @@ export function atRest() {
   const { rollout, workload } = midRelease();
   const { status } = rollout;
   workload.spec.template = templateOf('2.3.0');
-  Object.assign(status, { phase: 'Healthy', message: 'rolled back', traffic: undefined, routing: undefined });
+  Object.assign(status, {
+    phase: 'Healthy',
+    message: 'rolled back',
+    waiting: undefined,
+    traffic: undefined,
+    routing: undefined,
+  });
   Object.assign(status.release, { stage: 'Ended', outcome: 'RolledBack' });
   status.canaryStatus.canaryRevision = digestOf('2.3.0');
   const sets = [replicaSet(1, '2.2.0', 0), replicaSet(3, '2.3.1', 0), replicaSet(5, '2.3.0', 10)];

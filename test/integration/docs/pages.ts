@@ -6,6 +6,8 @@ const FENCED = /^```(\w*)\n([^]*?)^```$/gm;
 export const pages = [
   'README.md',
   'CHANGELOG.md',
+  'CONTRIBUTING.md',
+  'SECURITY.md',
   ...readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
 ];
 

@@ -10,6 +10,11 @@ export function checkExplained(sim) {
   server.watch('Rollout', (after, before, actor) => {
     const isSilent = after && actor === SLUICE && after.status !== before.status && !after.status.message;
     if (isSilent) sim.fail('Explained', 'the status has no message');
+    const { phase, waiting, message } = (actor === SLUICE && after?.status) || {};
+    if (phase === 'Progressing' && !waiting) sim.fail('Explained', `status.waiting is missing beside: ${message}`);
+    if (message && waitsForApproval(after) !== (waiting?.for === 'Approval')) {
+      sim.fail('Explained', `status.waiting is ${waiting?.for} beside: ${message}`);
+    }
   });
 
   sim.onRest(() => {

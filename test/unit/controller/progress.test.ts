@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { withValue } from '../../../src/api/json.ts';
-import { AWAITS_APPROVAL } from '../../../src/api/rollout.ts';
 import { isMereProgress } from '../../../src/controller/progress.ts';
 
 const stalled = (message) => [{ type: 'Stalled', status: 'True', reason: 'Blocked', message }];
@@ -18,7 +17,8 @@ test.each([
   ['canaryStatus.canaryReadyReplicas', 1, true],
   ['canaryStatus.observedWorkloadGeneration', 3, true],
   ['release.trouble.best', 1, true],
-  ['message', `step 1/3: ${AWAITS_APPROVAL}`, false],
+  ['waiting', { for: 'Router' }, true],
+  ['waiting', { for: 'Approval' }, false],
   ['conditions', stalled('another cause'), false],
   ['canaryStatus.currentStepState', 'StepPaused', false],
   ['release.step', 2, false],

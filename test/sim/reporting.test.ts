@@ -1,0 +1,97 @@
+// What programs and operators are told of a release: `status.waiting`, and the log.
+import { expect, test } from 'vitest';
+import { stateOf } from '../../src/remote/view.ts';
+import { settle } from './ending.ts';
+import { Simulation } from './simulation.ts';
+import { stallOf } from './status.ts';
+
+const steps = [{ replicas: 1, traffic: '20%' }];
+
+async function releasing(setup = {}, version = 'v2') {
+  const sim = await Simulation.start({ replicas: 2, steps, ...setup });
+  await sim.user.setImage(version);
+  return sim;
+}
+
+test.for([
+  ['Approval', {}, 'v2', 'waiting for approval: kubectl annotate rollout web sluice.dev/approve=true'],
+  ['Pause', { steps: [{ replicas: 1, pause: { duration: 20 } }] }, 'v2', 'paused until'],
+  ['Resume', { paused: true }, 'v2', 'paused by spec.strategy.paused'],
+  ['Window', { windowed: true }, 'v2', 'the next release window opens at'],
+  ['Check', { checked: true, steps: [{ replicas: 1, pause: { duration: 0 } }] }, 'v2', 'check smoke'],
+  ['Decision', { checked: true }, 'v2-bad', 'Change the template, or retry'],
+  ['Pods', {}, 'v2-never', ''],
+  ['Grace', { routing: 'alb' }, 'v2', 'gracePeriodSeconds'],
+  [
+    'ScaleDownDelay',
+    { style: 'blueGreen', steps: [{ replicas: 2, pause: { duration: 0 } }] },
+    'v2',
+    'stable is kept until',
+  ],
+  ['Obstacle', { kind: 'StatefulSet', replicas: 1 }, 'v2', 'no extra pod'],
+])('the status says that a release waits for %s', async ([what, setup, version, words]) => {
+  const sim = await releasing(setup, version);
+  expect(await sim.until(() => sim.status.waiting?.for === what, Infinity)).toBe(true);
+  const { message, waiting } = sim.status;
+  expect(message).toContain(words);
+  expect(waiting.until).toBe(/\d{4}-\S+Z/.exec(message)?.[0]);
+  expect(waiting.command).toBe(/kubectl annotate.*=true/.exec(message)?.[0]);
+});
+
+test('a Rollout at rest waits for nothing', async () => {
+  const sim = await releasing();
+  await sim.user.approveAll();
+  await settle(sim);
+  expect([sim.status.phase, sim.status.waiting]).toEqual(['Healthy', undefined]);
+});
+
+test('a paused release shows as Paused although its message ends in a note', async () => {
+  const sim = await releasing({ limits: 'Recreate' });
+  await settle(sim);
+  await sim.user.setPaused(true);
+  await settle(sim);
+  expect(sim.status.message).toMatch(/\)$/);
+  expect(stateOf(sim.rollout)).toBe('Paused');
+});
+
+test('a stored release that breaks an invariant is held, and says so', async () => {
+  const sim = await releasing();
+  await settle(sim);
+  const writes = sim.record();
+  sim.server.patch(sim.rollout, { status: { release: { committed: true } } }, 'fault');
+  await expect(sim.rest()).rejects.toThrow('the hold ends only after the steps');
+  expect(stallOf(sim.status)).toBe('Blocked');
+  expect(sim.status.message).toMatch(/a fault in Sluice: .*the hold ends only after the steps/);
+  expect(writes.map(({ after }) => after.kind)).toEqual(['Rollout']);
+});
+
+test('the log tells of each transition and each write, under the name of the Rollout', async () => {
+  const sim = await Simulation.start({ replicas: 2, steps });
+  const lines = [];
+  sim.sluice.onInfo = (fields, message) => lines.push({ message, ...fields });
+  const writes = sim.record();
+  await sim.user.setImage('v2');
+  await settle(sim);
+  await sim.user.ask('abort');
+  await settle(sim);
+  const said = (text) => lines.filter(({ message }) => message === text);
+  expect(said('transition')).toMatchObject([
+    { from: undefined, to: 'Starting' },
+    { from: 'Starting', to: 'Stepping', step: 1 },
+    { from: 'Stepping', to: 'Aborting', cause: 'aborted by user' },
+    { from: 'Aborting', to: 'Aborted', outcome: 'Aborted', waiting: 'Decision' },
+  ]);
+  const written = writes
+    .map(({ after, before }) => after ?? before)
+    .filter(({ kind }) => kind !== 'Rollout' && kind !== 'Pod')
+    .map(({ kind, metadata }) => `${kind} ${metadata.name}`);
+  expect(
+    said('write')
+      .map(({ kind, name }) => `${kind} ${name}`)
+      .sort(),
+  ).toEqual(written.sort());
+  expect(said('write')).toContainEqual(
+    expect.objectContaining({ kind: 'Service', name: 'web', fields: ['spec.selector'] }),
+  );
+  for (const line of lines) expect(line).toMatchObject({ namespace: 'shop', rollout: 'web' });
+});
