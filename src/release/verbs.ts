@@ -3,13 +3,14 @@ import { requestsOf, verbKey, type Request } from '../api/requests.ts';
 import { hasStepsAhead, isAbortable, isAborted, stepsOf, type Rollout } from '../api/rollout.ts';
 import { HISTORY_LENGTH, type Decision, type Release } from '../api/status.ts';
 import type { Bound } from './situation.ts';
-import { abort, end, goToStep, retry } from './transitions.ts';
+import { abort, end, goToStep, retry, revert } from './transitions.ts';
 
 const MOST_DECISIONS = 60;
 
-export function obey({ rollout, now }: Bound, release: Release): Release {
+export function obey(bound: Bound, release: Release): Release {
+  const { rollout, now } = bound;
   const obeyed = newRequests(rollout).reduce((current, request) => {
-    const next = apply(current, request, now);
+    const next = apply(current, request, bound);
     return next ? noted(next, { verb: request.verb, step: current.step, by: request.by, at: request.at }) : current;
   }, release);
   return obeyed.turn === release.turn ? obeyStatus(rollout, obeyed, now) : obeyed;
@@ -24,25 +25,30 @@ export function lastRequest(rollout: Rollout): number | undefined {
 }
 
 /** Undefined for a request that the release has moved on from. */
-function apply(release: Release, { verb, turn = -1, by }: Request, now: string): Release | undefined {
+function apply(release: Release, { verb, turn = -1, by }: Request, bound: Bound): Release | undefined {
   const { stage } = release;
   const thisTurn = turn === release.turn;
   if (turn < release.attemptTurn) return undefined;
   switch (verb) {
     case 'approve':
-      return thisTurn && release.pausedAt && !release.approvedAt ? { ...release, approvedAt: now } : undefined;
+      return thisTurn && release.pausedAt && !release.approvedAt ? { ...release, approvedAt: bound.now } : undefined;
     case 'skip':
       return thisTurn ? { ...release, waived: true } : undefined;
     case 'promote-full':
       return hasStepsAhead(stage) ? { ...release, skipsSteps: true } : undefined;
     case 'abort':
-      if (stage === 'Aborted') return thisTurn && release.wroteBack ? end(release, 'Aborted', now) : undefined;
+      if (stage === 'Aborted') return thisTurn && release.wroteBack ? close(release, bound) : undefined;
       return isAbortable(stage) ? abort(release, `aborted by ${by}`) : undefined;
     case 'retry':
-      return isAborted(stage) || thisTurn ? retry(release, now) : undefined;
+      return isAborted(stage) || thisTurn ? retry(release, bound.now) : undefined;
     default:
       return undefined;
   }
+}
+
+/** A second abort accepts the stable template that the first wrote back. A hold that is still there ends as after a revert. */
+function close(release: Release, { hold, now }: Bound): Release {
+  return hold ? revert({ ...release, wroteBack: undefined }) : end(release, 'Aborted', now);
 }
 
 /** Sluice itself writes neither StepReady nor any next step but the following one. */

@@ -164,6 +164,18 @@ describe('only a decision lifts the hold', () => {
     expect(sim.pods()).toEqual({ v1: 4 });
   });
 
+  test('a second abort closes the release although the hold has yet to go', async () => {
+    const sim = await releasing({ kind: 'DaemonSet' });
+    await sim.user.ask('abort');
+    await sim.until(() => sim.status.phase === 'Aborted');
+    sim.faults.conflicts(3);
+    expect([isHeld(sim.workload), await sim.user.ask('abort')]).toEqual([true, true]);
+    await sim.rest();
+    await settle(sim);
+    expect([sim.status.phase, sim.status.history.map(({ outcome }) => outcome)]).toEqual(['Healthy', ['Aborted']]);
+    expect(sim.workload.metadata.annotations).toBeUndefined();
+  });
+
   test('an undo to a revision from before the Rollout takes the steps', async () => {
     const sim = await releasing({ kind: 'StatefulSet' });
     await after(sim, ['setImage', 'v3'], APPROVE, APPROVE, ['deleteRollout'], ['bind'], ['undo', 2]);
