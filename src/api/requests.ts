@@ -48,7 +48,8 @@ const OBJECTIONS: Record<ReleaseVerb, (release: Release, status: Status | undefi
   },
   skip(release, status) {
     const awaitsCheck = runsChecks(release) && status?.checks?.some(({ state }) => state !== 'Passed');
-    return release.stage === 'Starting' || awaitsCheck ? undefined : 'no window or check is in the way';
+    const isInTheWay = release.stage === 'Starting' || awaitsCheck || status?.waiting?.skippable;
+    return isInTheWay ? undefined : 'no window or check is in the way';
   },
   'promote-full': ({ stage }) => (hasStepsAhead(stage) ? undefined : 'no step is left'),
   abort({ stage, wroteBack }) {

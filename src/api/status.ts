@@ -143,6 +143,7 @@ const waitingSchema = z.object({
   for: z.enum(WAITS).describe('What it is. A later release may add values.'),
   until: text('When it ends by itself, for a Pause, a Window or a ScaleDownDelay.').optional(),
   command: text('The command that ends it, for an Approval.').optional(),
+  skippable: flag('The verb skip gets past it.'),
 });
 export type Waiting = z.infer<typeof waitingSchema>;
 

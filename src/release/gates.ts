@@ -44,7 +44,7 @@ export const BEFORE_STEP_ENDS: Gate[] = [
 export function firstClosed(gates: Gate[], situation: Situation): Wait | undefined {
   for (const { passedBy, waitsFor } of gates) {
     const wait = passedBy.some((way) => WAYS_PAST[way](situation.release)) ? undefined : waitsFor(situation);
-    if (wait) return wait;
+    if (wait) return { ...wait, skippable: passedBy.includes('skip') || undefined };
   }
   return undefined;
 }

@@ -8,6 +8,8 @@ export interface Wait {
   untilMs?: number;
   /** The command that ends it. The message has it too. */
   command?: string;
+  /** It is a gate that the verb skip gets past. */
+  skippable?: boolean;
 }
 
 /** Who or what ends each kind of wait. */
@@ -50,5 +52,5 @@ export function published(wait: Wait): Waiting {
   // A grace period starts anew with each change, and a check's time is only its deadline.
   const hasFixedEnd = ENDED_BY[wait.for] === 'clock' || wait.for === 'ScaleDownDelay';
   const until = hasFixedEnd && wait.untilMs !== undefined ? new Date(wait.untilMs).toISOString() : undefined;
-  return { for: wait.for, until, command: wait.command };
+  return { for: wait.for, until, command: wait.command, skippable: wait.skippable };
 }

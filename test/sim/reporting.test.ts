@@ -1,5 +1,6 @@
 // What programs and operators are told of a release: `status.waiting`, and the log.
 import { expect, test } from 'vitest';
+import { whyNot } from '../../src/api/requests.ts';
 import { stateOf } from '../../src/remote/view.ts';
 import { settle } from './ending.ts';
 import { Simulation } from './simulation.ts';
@@ -35,7 +36,14 @@ test.for([
   const { message, waiting } = sim.status;
   expect(message).toContain(words);
   expect(waiting.until).toBe(/\d{4}-\S+Z/.exec(message)?.[0]);
+  expect(waiting.skippable ?? false).toBe(what === 'Window' || what === 'Check');
   expect(waiting.command).toBe(/kubectl annotate.*=true/.exec(message)?.[0]);
+});
+
+test('skip is taken for any gate that it passes, and for no other', () => {
+  const status = { message: 'here', release: { stage: 'Stepping', step: 1 } };
+  expect(whyNot('skip', { status: { ...status, waiting: { for: 'Check', skippable: true } } })).toBeUndefined();
+  expect(whyNot('skip', { status: { ...status, waiting: { for: 'Approval' } } })).toMatch(/^no window or check/);
 });
 
 test('a Rollout at rest waits for nothing', async () => {

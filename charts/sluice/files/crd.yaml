@@ -335,6 +335,9 @@ spec:
                     command:
                       type: string
                       description: The command that ends it, for an Approval.
+                    skippable:
+                      description: The verb skip gets past it.
+                      type: boolean
                   required:
                     - for
                 currentStepIndex:
@@ -2162,6 +2165,9 @@ spec:
                     command:
                       type: string
                       description: The command that ends it, for an Approval.
+                    skippable:
+                      description: The verb skip gets past it.
+                      type: boolean
                   required:
                     - for
                 currentStepIndex:
