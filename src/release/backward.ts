@@ -5,7 +5,7 @@ import { closed, holdWrites, newHold } from '../workloads/hold.ts';
 import type { PodTemplate } from '../workloads/workload.ts';
 import { failsAtMs } from './deadline.ts';
 import { cleanUpWrites, finish, leaveToKubernetes } from './ending.ts';
-import { stableCanServe } from './exposure.ts';
+import { stableCanServe, type Exposure } from './exposure.ts';
 import { move } from './move.ts';
 import { awaitsRollout, isEmpty, isGone, type Situation } from './situation.ts';
 import { abort, commit, end, reachStable } from './transitions.ts';
@@ -14,13 +14,17 @@ import type { Wait } from './waits.ts';
 
 /** Moves to stable alone. If stable `isStuck`, it goes as far as stable allows, and calls that enough. */
 export function retreat(situation: Situation, isStuck: boolean): Turn {
+  return perform(situation, move(situation, stableAlone(situation, isStuck)));
+}
+
+function stableAlone(situation: Situation, isStuck: boolean): Exposure {
   // Where two revisions may never run side by side, only Kubernetes can exchange them, after the hold.
   const leavesOthers = isStuck || (situation.fleet.capacity === 0 && situation.fleet.replicas > 0);
   const target = { candidates: 0, leavesOthers };
   const weight = situation.routing?.route?.weight ?? 0;
   const isShort = leavesOthers && weight > 0 && !stableCanServe(situation, target);
   const final = isShort && spreadsRequests(situation, weight);
-  return perform(situation, move(situation, { ...target, final, makesDo: isShort && !final }));
+  return { ...target, final, makesDo: isShort && !final };
 }
 
 /**
@@ -58,9 +62,10 @@ export function leaveInOrder(situation: Situation): Turn {
 /** Where no stable pod can be made, its places go to the template that Kubernetes is about to get anyway. */
 function replaceSuperseded(situation: Situation): Turn {
   const { fleet, candidate, others } = situation;
-  const moved = move(situation, { candidates: 0, leavesOthers: true });
+  const moved = move(situation, stableAlone(situation, true));
   const replacing: Wait = { for: 'Pods', message: 'replacing the pods of an earlier template' };
-  if (!moved.quiet) return perform(situation, { ...moved, wait: moved.wait ?? replacing });
+  // The pods stay for as long as a route leads to them.
+  if (!moved.quiet || moved.routing?.route) return perform(situation, { ...moved, wait: moved.wait ?? replacing });
   const change = fleet.resize({
     candidates: candidate.requested + others.requested,
     keepStable: 'last',

@@ -687,6 +687,18 @@ export const REGRESSIONS = {
     ],
     runs: 1,
   },
+  'a DaemonSet that is left to Kubernetes keeps an earlier candidate’s last pod until its route has gone': {
+    setup: {
+      kind: 'DaemonSet',
+      replicas: 5,
+      limits: { maxSurge: 0, maxUnavailable: 2 },
+      steps: [{ replicas: 3, traffic: '20%' }],
+    },
+    events: [atRest('deleteRollout', false)],
+    race: [['newImage']],
+    writes: 8,
+    runs: 8,
+  },
 };
 
 export function historiesOf(regression) {
