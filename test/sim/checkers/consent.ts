@@ -79,6 +79,12 @@ export class Consent {
   }
 
   grantAhead(id, step) {
+    // The approval that this replaces stays given if its step is the current one, which may still wait for a check.
+    const { standing: last } = this;
+    const { status } = this.#sim;
+    if (last?.step === positionOf(status) && last.version === this.versionIn(status)) {
+      this.grants.add(`${last.version}: ${last.step} ${last.content}`);
+    }
     this.standing = {
       version: this.#versions.get(id),
       step,
