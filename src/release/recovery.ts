@@ -54,7 +54,9 @@ function foundWiring(bound: Bound, state: RoutingState, { stableRevision }: Rele
   // A pin that is in force stays, or the candidate's pods would get ordinary requests until it was made again.
   const live = livePins(scene);
   // A backup may have the route without the canary Service. Until the route has gone, its requests are stable's.
-  const isRouted = wireRouters(scene, undefined).writes.length > 0;
+  // One that Sluice may not read counts as routed.
+  const { writes, unreadable } = wireRouters(scene, undefined);
+  const isRouted = writes.length > 0 || unreadable !== undefined;
   const canary = live.canary ?? (isRouted ? stableRevision : undefined);
   // The pin moves to the candidate only under a route that gives it everything, and that route must outlast the move back.
   const isSwitching = isRouted && live.pin === canary && canary !== stableRevision;

@@ -699,6 +699,10 @@ export const REGRESSIONS = {
     writes: 8,
     runs: 8,
   },
+  'a release that is found without its status keeps the canary Service while a route cannot be read': {
+    setup: { routing: 'several', style: 'canary', steps: half },
+    events: [atRest('forbid', 'Ingress', 45), [{ ms: 500 }, ['revert']], [{ ms: 15_000 }, ['deleteRollout', true]]],
+  },
 };
 
 export function historiesOf(regression) {
