@@ -5,7 +5,7 @@ import { isActive, routeOf, stepsOf, type Rollout } from '../api/rollout.ts';
 import type { Release, RoutingState } from '../api/status.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { readyEndpoints } from '../traffic/endpoints.ts';
-import { linksOf, type Scene } from '../traffic/router.ts';
+import { linksOf, NAMED, type Scene } from '../traffic/router.ts';
 import { emptyService, hasWidenedService, livePins, pinWrites, previewWrites } from '../traffic/services.ts';
 import { wire, wireRouters } from '../traffic/wiring.ts';
 import { besideNames } from '../workloads/beside.ts';
@@ -57,7 +57,9 @@ function foundWiring(bound: Bound, state: RoutingState, { stableRevision }: Rele
   // One that Sluice may not read counts as routed.
   const { writes, unreadable } = wireRouters(scene, undefined);
   const isRouted = writes.length > 0 || unreadable !== undefined;
-  const canary = live.canary ?? (isRouted ? stableRevision : undefined);
+  // A router that has not spoken yet may still have a route that the backup no longer had.
+  const mayBeRouted = isRouted || wireRouters(scene, NAMED).pending !== undefined;
+  const canary = live.canary ?? (mayBeRouted ? stableRevision : undefined);
   // The pin moves to the candidate only under a route that gives it everything, and that route must outlast the move back.
   const isSwitching = isRouted && live.pin === canary && canary !== stableRevision;
   return { ...state, ...live, canary, ...(isSwitching && { route: { weight: 100 }, warm: true }), changing: true };

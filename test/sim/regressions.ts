@@ -703,6 +703,26 @@ export const REGRESSIONS = {
     setup: { routing: 'several', style: 'canary', steps: half },
     events: [atRest('forbid', 'Ingress', 45), [{ ms: 500 }, ['revert']], [{ ms: 15_000 }, ['deleteRollout', true]]],
   },
+  'after a restore no pod starts behind a preview Service until the Gateway has read its route': {
+    setup: {
+      routing: 'several',
+      replicas: 3,
+      limits: { maxSurge: '25%', maxUnavailable: '25%' },
+      steps: [
+        { replicas: '75%', traffic: '0%' },
+        { replicas: 2, traffic: '50%' },
+      ],
+      jitter: 1833085114,
+    },
+    events: [
+      [{ writes: 31 }, ['apply']],
+      atRest('ask', 'approve'),
+      atRest('evict', 4),
+      [{ writes: 5 }, ['restore', 0, true]],
+      [{ writes: 9 }, ['restore', 0, false]],
+    ],
+    runs: 1,
+  },
 };
 
 export function historiesOf(regression) {
