@@ -70,10 +70,11 @@ export async function runController(client: Client, settings: Settings): Promise
   // The API server goes on calling until it has seen this pod leave the Service's endpoints.
   const drained = sleep(settings.shutdownDelaySeconds * 1000);
   phase = 'draining';
-  await Promise.all([election.stop(), drained]);
+  // The certificate that it has outlasts the drain, and an uninstall is about to take its rights away.
+  await Promise.all([election.stop(), certificates.stop(), drained]);
   // The API server opens spare connections. Node does not count one that was never used as idle, and would wait for it.
   await Promise.race([new Promise((resolve) => webhook.close(resolve)), sleep(LAST_CALLS_MS)]);
-  await Promise.all([certificates.stop(), sluice.stop()]);
+  await sluice.stop();
 }
 
 function createLogger(level: string): Logger {
