@@ -2,7 +2,7 @@
 import { render } from 'preact';
 import { html, listPage, rolloutPage } from './views.js';
 
-/** @import { Action, Update } from '../server.ts' */
+/** @import { Action, Update } from '../api.ts' */
 /** @import { View } from '../../remote/view.ts' */
 /** @typedef {{ action: Action, view: View }} Click What was asked for, and what was on screen then. */
 
@@ -24,7 +24,7 @@ function subscribe() {
   source?.close();
   // A browser has only six connections to a host, so a tab in the background gives its own up.
   if (document.hidden) return;
-  source = new EventSource(`rollouts${/^#(\/[a-z\d-]+\/[a-z\d][a-z\d.-]*)$/.exec(location.hash)?.[1] ?? ''}`);
+  source = new EventSource(`api/rollouts${/^#(\/[a-z\d-]+\/[a-z\d][a-z\d.-]*)$/.exec(location.hash)?.[1] ?? ''}`);
   source.onmessage = ({ data }) => set({ error: undefined, ...JSON.parse(data) });
   source.onerror = () =>
     set({ error: state.error ?? 'no answer; check that sluice dashboard runs, and covers this namespace' });
@@ -33,7 +33,7 @@ function subscribe() {
 /** @param {Click} click */
 async function send({ action, view }) {
   const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(action) };
-  const { done, error } = await fetch(`rollouts/${view.namespace}/${view.name}`, request)
+  const { done, error } = await fetch(`api/rollouts/${view.namespace}/${view.name}`, request)
     .then((response) => response.json())
     .catch(() => ({ error: 'no answer; check that sluice dashboard is running' }));
   const notice = { text: done ?? error, failed: !done };

@@ -3,7 +3,7 @@ import htm from 'htm';
 import { h } from 'preact';
 
 /** @import { CheckView, Overview, RevisionView, View } from '../../remote/view.ts' */
-/** @typedef {(verb: import('../server.ts').Action['verb'], revision?: number) => void} Act */
+/** @typedef {(verb: import('../api.ts').Action['verb'], revision?: number) => void} Act */
 
 export const html = /** @type {typeof htm.default} */ (/** @type {unknown} */ (htm)).bind(h);
 

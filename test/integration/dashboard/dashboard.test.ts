@@ -6,7 +6,7 @@ import { serveDashboard } from '../../../src/dashboard/server.ts';
 import { openBrowser } from './browser.ts';
 import { clientOf, midRelease } from './canned.ts';
 
-const ROLLOUT = 'rollouts/shop/checkout';
+const ROLLOUT = 'api/rollouts/shop/checkout';
 const APPROVE = JSON.stringify({ verb: 'approve', turn: 7 });
 
 async function serve(world = midRelease()) {
@@ -43,7 +43,7 @@ test('only a request with the token, its own Host and its own Origin is served',
 });
 
 test.each([
-  ['another namespace', 'rollouts/other/checkout', APPROVE, 'covers only the namespace shop'],
+  ['another namespace', 'api/rollouts/other/checkout', APPROVE, 'covers only the namespace shop'],
   ['an earlier step', ROLLOUT, '{"verb":"abort","turn":6}', 'the release has moved on'],
   ['no step', ROLLOUT, '{"verb":"abort"}', 'turn'],
   ['an unknown verb', ROLLOUT, '{"verb":"delete","turn":7}', 'verb'],
