@@ -1,6 +1,7 @@
 /** One HTTP request to somebody else's server. Redirects are not followed, so credentials go nowhere else. */
 import { setMaxListeners } from 'node:events';
 import http from 'node:http';
+import { unescape } from 'node:querystring';
 
 const MAX_REPLY_MIB = 1;
 /** These are about one connection, and undici refuses them. */
@@ -34,6 +35,15 @@ export async function requestText(url: URL, { ca, headers = {}, ...options }: Ht
   } finally {
     await dispatcher.destroy();
   }
+}
+
+export function basicLogin(username: string, password: string): string {
+  return `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
+}
+
+/** The header for a `user:password@` in a URL, which undici would drop. */
+export function loginOf({ username, password }: URL): Record<string, string> {
+  return username || password ? { authorization: basicLogin(unescape(username), unescape(password)) } : {};
 }
 
 async function textWithinLimit(body: AsyncIterable<Buffer>): Promise<string> {

@@ -4,13 +4,14 @@ import { DEFAULT_SOURCE, resolveCheck, type CheckStatus, type CheckTask, type Re
 import type { Script, ScriptCall, ScriptResult } from '../api/script.ts';
 import type { Api } from '../kube/client.ts';
 import { messageOf } from '../kube/errors.ts';
+import type { ReadSecret } from './credentials.ts';
 import { probe, withTimeout } from './http.ts';
 import type { Sampling } from './kind.ts';
 import { kindsOf } from './kinds/index.ts';
 import { checkProblems } from './rules.ts';
 import { foldSample, type Sample } from './sample.ts';
 import { NoEvidence, type Answer, type Connection, type OpenSource } from './source.ts';
-import { connect, type ReadSecret } from './sources/connection.ts';
+import { connect } from './sources/connection.ts';
 import type { Pace } from './sources/pace.ts';
 import { prometheusSource } from './sources/prometheus.ts';
 import { declaredRate, scriptedSource } from './sources/scripted.ts';

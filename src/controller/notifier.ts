@@ -1,11 +1,12 @@
 /** Delivers notices to the administrator's webhooks, off the path of any release. */
 import { setMaxListeners } from 'node:events';
 import pRetry from 'p-retry';
-import type { Catalog, NotifierSpec, SecretRef } from '../api/catalog.ts';
+import type { Catalog, NotifierSpec } from '../api/catalog.ts';
 import { answerOf, noticeRequestSchema, noticeResultSchema } from '../api/exchange.ts';
 import { describeRecord } from '../api/rollout.ts';
 import type { NoticeEvent } from '../api/spec.ts';
 import type { Summary } from '../api/status.ts';
+import { Credentials } from '../checks/credentials.ts';
 import { isSuccess, requestText, withTimeout } from '../checks/http.ts';
 import type { CheckWorld } from '../checks/measure.ts';
 import { messageOf } from '../kube/errors.ts';
@@ -100,12 +101,11 @@ export class Notifier {
 
   async #post(spec: NotifierSpec, notice: Notice, signal: AbortSignal): Promise<void> {
     const { readSecret, scriptOf, runScript } = this.#dependencies;
-    const read = async (ref: SecretRef | undefined): Promise<string | undefined> =>
-      ref && (await readSecret(ref.secretName, ref.key)).trim();
-    const [address = '', key, ca] = await Promise.all([
-      typeof spec.url === 'string' ? spec.url : read(spec.url),
-      read(spec.signingKey),
-      read(spec.ca),
+    const credentials = new Credentials(readSecret);
+    const [address, key, ca] = await Promise.all([
+      typeof spec.url === 'string' ? spec.url : credentials.read(spec.url),
+      spec.signingKey && credentials.read(spec.signingKey),
+      spec.ca && readSecret(spec.ca.secretName, spec.ca.key),
     ]);
     if (!/^https?:/i.test(address) || !URL.canParse(address)) throw new Hopeless('the Secret holds no HTTP URL');
     const script = scriptOf(spec.type);
@@ -115,17 +115,22 @@ export class Notifier {
       now: Math.floor(Date.now() / 1000),
       signed: key !== undefined,
     };
-    const { url, ...request } = signedRequest(
-      address,
-      answerOf(script, await runScript({ script, input }, signal), noticeRequestSchema),
-      key,
-    );
-    const { code, body } = await requestText(url, { ...request, method: 'POST', ca, signal }).catch(
+    const {
+      url,
+      signature = '',
+      ...request
+    } = signedRequest(address, answerOf(script, await runScript({ script, input }, signal), noticeRequestSchema), key);
+    credentials.addWebhook(new URL(address));
+    credentials.addLogins(Object.entries(request.headers));
+    // Some services sign only the time, so a signature opens the door for any message.
+    credentials.add(signature);
+    const reply = await requestText(url, { ...request, method: 'POST', ca: ca?.trim(), signal }).catch(
       (error: NodeJS.ErrnoException) => {
         // Only the code: the message names the host, and a webhook's URL is its password.
         throw new Error(`cannot reach the endpoint (${error.code ?? 'no code'})`);
       },
     );
+    const { code, body } = credentials.hiddenIn(reply);
     const mayPass = code >= 500 || [408, 429].includes(code);
     if (!isSuccess(code)) throw new (mayPass ? Error : Hopeless)(`the endpoint answered ${code}`);
     const result = await runScript({ script, input: { ...input, reply: { code, body } } }, signal);

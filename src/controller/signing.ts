@@ -1,16 +1,17 @@
 /** The request for a notice, with the signature that its script describes. */
 import { createHmac } from 'node:crypto';
 import type { NoticeRequest } from '../api/exchange.ts';
+import { loginOf } from '../checks/http.ts';
 
 export function signedRequest(
   address: string,
   { body, query = {}, signature }: NoticeRequest,
   signingKey: string | undefined,
-): { url: URL; headers: Record<string, string>; body: string } {
+): { url: URL; headers: Record<string, string>; body: string; signature?: string } {
   const url = new URL(address);
   const request = {
     url,
-    headers: { 'content-type': 'application/json', 'user-agent': 'sluice' },
+    headers: { 'content-type': 'application/json', 'user-agent': 'sluice', ...loginOf(url) },
     body: JSON.stringify(body),
   };
   for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
@@ -21,8 +22,9 @@ export function signedRequest(
   const value =
     signature.prefix +
     createHmac('sha256', filled(signature.key)).update(filled(signature.message)).digest(signature.encoding);
-  if (signature.in === 'header') return { ...request, headers: { ...request.headers, [signature.name]: value } };
-  if (signature.in === 'body') return { ...request, body: JSON.stringify({ ...body, [signature.name]: value }) };
+  const signed = { ...request, signature: value };
+  if (signature.in === 'header') return { ...signed, headers: { ...request.headers, [signature.name]: value } };
+  if (signature.in === 'body') return { ...signed, body: JSON.stringify({ ...body, [signature.name]: value }) };
   url.searchParams.set(signature.name, value);
-  return request;
+  return signed;
 }

@@ -1,44 +1,27 @@
 /** The login and the address that every type of source shares. */
 import { createHmac } from 'node:crypto';
-import type { MetricSource, SecretRef } from '../../api/catalog.ts';
+import type { MetricSource } from '../../api/catalog.ts';
 import { SIGNATURE_HEADER } from '../../api/keys.ts';
-import { requestText } from '../http.ts';
+import { Credentials, type ReadSecret } from '../credentials.ts';
+import { basicLogin, loginOf, requestText } from '../http.ts';
 import type { Connection, SourceRequest } from '../source.ts';
-
-const HIDDEN = '[hidden]';
-/** A shorter secret would be found in any reply by chance. */
-const SHORTEST_HIDDEN = 8;
-
-export type ReadSecret = (name: string, key: string) => Promise<string>;
 
 export async function connect(
   source: MetricSource,
   readSecret: ReadSecret,
   signal: AbortSignal,
 ): Promise<Connection['send']> {
-  const secrets: string[] = [];
-  const read = async (value: string | SecretRef): Promise<string> => {
-    if (typeof value === 'string') return value;
-    const text = (await readSecret(value.secretName, value.key)).trim();
-    secrets.push(text, text.replace(/^\S+ /, ''));
-    return text;
-  };
-  const own: Record<string, string> = {};
-  for (const [name, value] of Object.entries(source.headers ?? {})) own[name.toLowerCase()] = await read(value);
-  if (source.bearerToken) own.authorization = `Bearer ${await read(source.bearerToken)}`;
-  if (source.basicAuth) {
-    const credentials = Buffer.from(`${source.basicAuth.username}:${await read(source.basicAuth.password)}`).toString(
-      'base64',
-    );
-    secrets.push(credentials);
-    own.authorization = `Basic ${credentials}`;
+  const credentials = new Credentials(readSecret);
+  const own = loginOf(new URL(source.url));
+  for (const [name, value] of Object.entries(source.headers ?? {})) {
+    own[name.toLowerCase()] = typeof value === 'string' ? value : await credentials.read(value);
   }
-  const ca = source.ca && (await read(source.ca));
-  const signingKey = source.signingKey && (await read(source.signingKey));
-  const hidden = (text: string): string =>
-    secrets
-      .filter(({ length }) => length >= SHORTEST_HIDDEN)
-      .reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
+  const { bearerToken, basicAuth } = source;
+  if (bearerToken) own.authorization = `Bearer ${await credentials.read(bearerToken)}`;
+  if (basicAuth) own.authorization = basicLogin(basicAuth.username, await credentials.read(basicAuth.password));
+  credentials.addLogins([...Object.entries(own), ...new URL(source.url).searchParams]);
+  const ca = source.ca && (await readSecret(source.ca.secretName, source.ca.key)).trim();
+  const signingKey = source.signingKey && (await credentials.read(source.signingKey));
 
   return async (request) => {
     const { method, body, isSigned } = request;
@@ -59,12 +42,7 @@ export async function connect(
       ...(signature && { [SIGNATURE_HEADER]: signature }),
     };
     const reply = await requestText(addressOf(source.url, request), { method, headers, body, ca, signal });
-    const received = Object.entries(reply.headers).filter(([name]) => name !== 'set-cookie');
-    return {
-      code: reply.code,
-      headers: Object.fromEntries(received.map(([name, value]) => [name, hidden(value)])),
-      body: hidden(reply.body),
-    };
+    return credentials.hiddenIn(reply);
   };
 }
 

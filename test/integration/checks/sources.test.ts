@@ -55,8 +55,55 @@ test('a script sees no credential, even in a reply that repeats it, and cannot s
     return { path = "//example.com/@example.com", headers = { Host = "example.com", Authorization = "mine" } }`;
   const { message } = await sampling({ metric }, { ...own(url, script, token), secrets })();
   expect(requests).toMatchObject([{ headers: { host: `127.0.0.1:${port}`, authorization: 'Bearer correct-horse' } }]);
-  expect(message).toContain('Bearer [hidden]');
+  expect(message).toMatch(/"body":"\[hidden]".*"x-seen":"\[hidden]"/);
   expect(message).not.toContain('correct-horse');
+});
+
+describe('a script does not see the login', () => {
+  const password = 'c0rrect/horse+battery==';
+  const ref = { secretName: 's', key: 'login' };
+  const seen = async (source, login, echo, address = (url) => url) => {
+    const { url, requests } = await serve((reply) => reply.end(`<${echo}>`));
+    const script = 'if obj.reply then return { problem = obj.reply.body } end return {}';
+    const { message } = await sampling({ metric }, { ...own(address(url), script, source), secrets: { login } })();
+    return { body: message.replace('querying source "default": ', ''), requests };
+  };
+
+  test.each([
+    ['with escaped slashes', 'c0rrect\\/horse+battery=='],
+    ['with Unicode escapes', 'c0rrect/horse\\u002Bbattery\\u003d\\u003d'],
+    ['in JSON inside JSON', 'c0rrect\\\\\\/horse+battery\\\\u003d\\\\u003d'],
+    ['in a URL', encodeURIComponent(password)],
+    ['in a URL inside a URL', encodeURIComponent(encodeURIComponent(password))],
+    ['in a URL inside JSON', 'c0rrect\\/horse%2bbattery%3d%3d'],
+    ['as a form would read it', 'c0rrect/horse battery=='],
+    ['in HTML', 'c0rrect&#x2F;horse&#43;battery&#61;&#61;'],
+  ])('%s', async (_, echo) => {
+    expect((await seen({ bearerToken: ref }, password, echo)).body).toBe('<[hidden]>');
+  });
+
+  test.each([
+    ['without its scheme', { headers: { Authorization: ref } }, `Bearer ${password}`],
+    ['that the values spell out', { headers: { Authorization: `Api-Token ${password}` } }, ''],
+    ['inside a Basic header', { headers: { Authorization: ref } }, `Basic ${btoa(`me:${password}`)}`],
+    ['among cookies', { headers: { Cookie: ref } }, `theme=dark; session=${password}`],
+  ])('%s', async (_, source, login) => {
+    expect((await seen(source, login, password)).body).toBe('<[hidden]>');
+  });
+
+  test("in the source's URL, which logs in with it", async () => {
+    const address = (url) => `${url.replace('//', `//me:${encodeURIComponent(password)}@`)}?api_key=0123456789`;
+    const { body, requests } = await seen({}, '', `${password} 0123456789`, address);
+    expect(body).toBe('<[hidden] [hidden]>');
+    expect(requests[0].headers.authorization).toBe(`Basic ${btoa(`me:${password}`)}`);
+  });
+
+  test('and the rest of the reply stays as it is', async () => {
+    const rest = 'shop-production \\u00e9\\" %2F %ff &amp; &#99999999;';
+    const source = { bearerToken: ref, headers: { 'X-Scope-OrgID': 'shop-production' } };
+    const { body } = await seen(source, 'pässword"%41', `${rest} p%C3%A4ssword%22%2541 p\\u00e4ssword\\"%41 ${rest}`);
+    expect(body).toBe(`<${rest} [hidden] [hidden] ${rest}>`);
+  });
 });
 
 test.each(['/../admin', '/a/%2e%2e/%2E%2E/admin', '/..%2fadmin', '\\..\\admin', '/.\t./admin', '/..;/admin', '..'])(

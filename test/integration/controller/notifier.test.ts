@@ -15,12 +15,12 @@ const notice: Notice = {
   time: 't',
 };
 
-function start(notifiers: object, secrets: Record<string, string> = {}) {
+function start(notifiers: object, secrets: Record<string, string> = {}, scripts = {}) {
   const warnings: object[] = [];
   const notifier = new Notifier({
     catalog: () => parseCatalog(JSON.stringify({ notifiers })).catalog,
     readSecret: async (_, key) => secrets[key]!,
-    ...scriptsOf('notifiers'),
+    ...scriptsOf('notifiers', scripts),
     log: { warn: (fields) => warnings.push(fields) },
     retries: { retries: 2, minTimeout: 1 },
   });
@@ -94,4 +94,21 @@ test('DingTalk and Feishu get their own signatures, and throttling inside a 200 
   });
   const fei = JSON.parse(requests[2].body);
   expect(fei.sign).toBe(createHmac('sha256', `${fei.timestamp}\nSECkey`).update('').digest('base64'));
+});
+
+test.each([
+  ['a Secret', () => ({ secretName: 's', key: 'url' })],
+  ['the values', (url) => url],
+])('a script sees no key, signature or part of a URL from %s in the reply', async (_, urlFrom) => {
+  const { url } = await serve((reply, request) => {
+    const { searchParams } = new URL(request.url, url);
+    reply.end(`webhooks B0T-t0ken-1 ${[...searchParams.values()].join(' ')} SEC\\/signing\\u003d`);
+  });
+  const secrets = { url: `${url}/webhooks/B0T-t0ken-1?access_token=abc%2Fdefgh`, k: 'SEC/signing=' };
+  const script = `if obj.reply then return { refused = obj.reply.body } end
+    return { body = { a = 1 }, signature = { message = "", encoding = "base64", ["in"] = "query", name = "sign" } }`;
+  const chat = { type: 'own', url: urlFrom(secrets.url), signingKey: { secretName: 's', key: 'k' } };
+  const { notifier, warnings } = start({ chat }, secrets, { 'lua.notifier.own': script });
+  await new Promise<void>((resolve) => notifier.send('chat', notice, resolve));
+  expect(warnings).toMatchObject([{ cause: 'webhooks [hidden] [hidden] [hidden] [hidden]' }]);
 });
