@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { checkStatusSchema, trialSchema } from './checks.ts';
 import { NOTICE_EVENTS, podMetadataSchema, routingSchema, stepSchema } from './spec.ts';
+import { timelineSchema } from './timeline.ts';
 
 const text = (description: string) => z.string().describe(description);
 const count = (description: string) => z.int().describe(description);
@@ -248,6 +249,7 @@ export const statusSchema = z.object({
   trial: trialSchema.optional().describe('What sluice check has found.'),
   checks: z.array(checkStatusSchema).optional().describe('The state and last value of each check.'),
   history: z.array(summarySchema).optional().describe(`The last ${HISTORY_LENGTH} releases, newest first.`),
+  timelines: z.array(timelineSchema).optional().describe('For the dashboard: the course of the latest releases.'),
   handledRequest: count('The number of the last entry of sluice.dev/requests that was acted on.').optional(),
 });
 export type Status = z.infer<typeof statusSchema>;

@@ -15,6 +15,7 @@ function decisionsOf(status: Status): object {
   return {
     ...status,
     message: null,
+    timelines: null,
     // People, pipelines and the rest of a group act on these, so they never wait.
     waiting: WATCHED.includes(status.waiting?.for) && status.waiting?.for,
     conditions: conditions.map((condition) =>

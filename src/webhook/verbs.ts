@@ -186,7 +186,7 @@ export function admitStatus({ before, after, by }: RolloutWrite): Answer {
   if (jumps && before.status?.waiting?.for === 'Freeze')
     return { allowed: false, message: `no step can be jumped to now; the release is at: ${before.status.message}` };
   // A client made for Kruise drops the fields that it does not know.
-  const { waiting, routing, config, checks, history, handledRequest } = before.status ?? {};
+  const { waiting, routing, config, checks, history, timelines, handledRequest } = before.status ?? {};
   const memory = {
     release: approves || jumps ? { ...release, approvedBy: by } : release,
     waiting,
@@ -197,6 +197,7 @@ export function admitStatus({ before, after, by }: RolloutWrite): Answer {
     notices,
     checks,
     history,
+    timelines,
     handledRequest,
   };
   return { allowed: true, object: { ...after, status: { ...after.status, ...memory } } as Rollout };

@@ -1497,6 +1497,56 @@ spec:
                       - revision
                       - images
                       - startedAt
+                timelines:
+                  description: "For the dashboard: the course of the latest releases."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      revision:
+                        type: string
+                        description: The digest of the release’s candidate.
+                      startedAt:
+                        type: string
+                        description: When the release started. Seconds count from then.
+                      marks:
+                        type: array
+                        items:
+                          type: string
+                        description: Each change, as second, stage, step, share of requests, hold and its cause.
+                      checks:
+                        description: What each check measured.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              description: The name of the check.
+                            state:
+                              description: Its state after the last sample.
+                              type: string
+                            message:
+                              description: What the last sample showed, if the check has failed or cannot measure.
+                              type: string
+                            min:
+                              description: The lowest good value.
+                              type: number
+                            max:
+                              description: The highest good value.
+                              type: number
+                            advisory:
+                              description: It cannot hold or stop the release.
+                              type: boolean
+                            samples:
+                              description: Some of its samples, each as second,verdict,value,stable’s value.
+                              type: string
+                          required:
+                            - name
+                    required:
+                      - revision
+                      - startedAt
+                      - marks
                 handledRequest:
                   type: integer
                   description: The number of the last entry of sluice.dev/requests that was acted on.
@@ -3808,6 +3858,56 @@ spec:
                       - revision
                       - images
                       - startedAt
+                timelines:
+                  description: "For the dashboard: the course of the latest releases."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      revision:
+                        type: string
+                        description: The digest of the release’s candidate.
+                      startedAt:
+                        type: string
+                        description: When the release started. Seconds count from then.
+                      marks:
+                        type: array
+                        items:
+                          type: string
+                        description: Each change, as second, stage, step, share of requests, hold and its cause.
+                      checks:
+                        description: What each check measured.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name:
+                              type: string
+                              description: The name of the check.
+                            state:
+                              description: Its state after the last sample.
+                              type: string
+                            message:
+                              description: What the last sample showed, if the check has failed or cannot measure.
+                              type: string
+                            min:
+                              description: The lowest good value.
+                              type: number
+                            max:
+                              description: The highest good value.
+                              type: number
+                            advisory:
+                              description: It cannot hold or stop the release.
+                              type: boolean
+                            samples:
+                              description: Some of its samples, each as second,verdict,value,stable’s value.
+                              type: string
+                          required:
+                            - name
+                    required:
+                      - revision
+                      - startedAt
+                      - marks
                 handledRequest:
                   type: integer
                   description: The number of the last entry of sluice.dev/requests that was acted on.

@@ -23,6 +23,9 @@ export function obey(seen: Observation, release: Release): Release {
 function apply(release: Release, request: Request, seen: Observation): Release | undefined {
   const { verb, turn = -1, by } = request;
   const { state } = release;
+  // Going back to stable ends this release. Any other undo is for the release that its template will begin.
+  const endsThis = request.subject === release.stableDigest && request.at >= release.startedAt;
+  if (verb === 'undo') return endsThis ? release : undefined;
   const isForThisTurn = turn === release.turn.number;
   if (turn < release.attemptTurn || !hadTheRight(seen, release, request)) return undefined;
   switch (verb) {
@@ -37,9 +40,6 @@ function apply(release: Release, request: Request, seen: Observation): Release |
       return isAbortable(state) ? abort(release, `aborted by ${by}`) : undefined;
     case 'retry':
       return isAborted(state) || isForThisTurn ? retry(release, seen.now) : undefined;
-    case 'undo':
-      // It is for the release that its template will begin.
-      return undefined;
   }
 }
 

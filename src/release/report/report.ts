@@ -24,6 +24,7 @@ import { newsOf, type News } from './news.ts';
 import { pendingNotices, RESEND_MS } from './notices.ts';
 import { describeRelease } from './release.ts';
 import type { Description } from './status.ts';
+import { timelinesOf } from './timeline.ts';
 import { askedTrial, type AskedTrial } from './trial.ts';
 
 export interface Plan {
@@ -54,11 +55,14 @@ export function report(inputs: Inputs, result: Result): Plan {
     policy: policy && toStored(policy),
     group: groupStatus(inputs, described),
     notices: rollout.status?.notices,
+    timelines: rollout.status?.timelines,
     trial: rollout.metadata.annotations?.[TRIAL] ? rollout.status?.trial : undefined,
     handledRequest: leavesRequests ? rollout.status?.handledRequest : lastRequest(rollout),
   };
-  const told = same(decided, rollout.status) ? [] : [...newsOf(rollout.status ?? {}, decided), ...news];
-  const status = { ...decided, notices: pendingNotices(inputs, decided, told) };
+  const isUnchanged = same(decided, rollout.status);
+  const told = isUnchanged ? [] : [...newsOf(rollout.status ?? {}, decided), ...news];
+  const timelines = isUnchanged ? decided.timelines : timelinesOf(inputs, result, decided);
+  const status = { ...decided, timelines, notices: pendingNotices(inputs, decided, told) };
   return {
     status,
     finalizer,

@@ -68,7 +68,12 @@ function withMark(marks: Mark[], mark: Mark): Mark[] {
 }
 
 /** A check that is taken out of the Rollout goes, and with it the bounds that its samples were held to. */
-function tracesOf({ terms, rollout, measurements }: Inputs, status: Status, startedAt: string, known: Trace[]): Trace[] {
+function tracesOf(
+  { terms, rollout, measurements }: Inputs,
+  status: Status,
+  startedAt: string,
+  known: Trace[],
+): Trace[] {
   const isAmong = (checks: CheckStatus[] | undefined, { name, scope }: CheckStatus): boolean =>
     checks?.some((check) => check.name === name && check.scope === scope) ?? false;
   // The sample that ends a step is never in the status, if its check ends with that step.
@@ -105,7 +110,7 @@ function withSample(trace: Trace, sample: CheckStatus, startedAt: string, checks
 }
 
 function pointOf({ state, failures = 0, value: text, comparison }: CheckStatus, second: number): Point {
-  const verdict = state === 'NoData' || state === 'Error' ? 'none' : failures > 0 ? 'bad' : 'ok';
+  const verdict = state === 'NoData' || state === 'Error' ? 'none' : state === 'Failed' || failures > 0 ? 'bad' : 'ok';
   const value = finite(Number(text));
   const counts = value === undefined ? undefined : comparison?.totals.stable;
   const stable = counts && finite(Number((counts.failures / counts.requests).toPrecision(3)));
