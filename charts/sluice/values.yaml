@@ -112,6 +112,28 @@ serviceMonitor:
   # For the ServiceMonitor, so that your Prometheus selects it.
   labels: {}
 
+prometheusRule:
+  # Create a PrometheusRule with Sluice's alerts. It needs the Prometheus Operator's CRDs, and a scrape such as the ServiceMonitor's.
+  enabled: false
+  # For the PrometheusRule, so that your Prometheus selects it.
+  labels: {}
+  # Added to every alert, so that Alertmanager can route it.
+  alertLabels: {}
+  # How long a step may wait for approval before that is an alert.
+  approvalWaitSeconds: 14400
+  # The names of alerts to leave out.
+  disabled: []
+
+grafanaDashboard:
+  # Create a ConfigMap with a board, for the sidecar of Grafana's chart to find.
+  enabled: false
+  # Where that sidecar looks. Empty means Sluice's namespace.
+  namespace: ''
+  # For the ConfigMap. It has the label grafana_dashboard: "1" anyway.
+  labels: {}
+  # For the ConfigMap, such as the one that names a folder.
+  annotations: {}
+
 # For the controller's pods.
 podAnnotations: {}
 # For the controller's pods.

@@ -9,6 +9,7 @@ import type { Client } from '../kube/client.ts';
 import { Election } from '../kube/lease.ts';
 import { Certificates } from '../webhook/certificates.ts';
 import { createWebhookServer } from '../webhook/server.ts';
+import { registerInstallationMetrics } from './metrics.ts';
 import { listen, serveStatus } from './ports.ts';
 import { installationNames, type Settings } from './settings.ts';
 import { createSluice } from './sluice.ts';
@@ -35,6 +36,7 @@ export async function runController(client: Client, settings: Settings): Promise
     log,
   });
   registerProcessMetrics(registry, election);
+  const reportCertificate = registerInstallationMetrics(registry, settings.namespace);
   await serveStatus(settings, registry, () => phase === 'ready');
 
   const webhook = await createWebhookServer({
@@ -54,6 +56,7 @@ export async function runController(client: Client, settings: Settings): Promise
     lifetimeSeconds: settings.certificateLifetimeSeconds,
     serve: ({ cert, key }) => {
       webhook.setSecureContext({ cert, key });
+      reportCertificate(cert);
       if (phase !== 'starting') return;
       // Listing Rollouts may need this very server for conversion, so readiness cannot wait for the caches.
       phase = 'ready';

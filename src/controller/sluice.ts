@@ -36,6 +36,7 @@ export function createSluice({
   let leader: Leader | undefined;
   const configuration = new Configuration(client, settings.namespace, log);
   const metrics = registerMetrics(registry, {
+    installation: settings.namespace,
     phaseRows: () => leader?.releases.phaseRows.values() ?? [],
     queueDepth: () => leader?.loop.queue.depth ?? 0,
   });

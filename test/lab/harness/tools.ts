@@ -75,6 +75,10 @@ export async function findOrInstall(tool: string, spec: string): Promise<string>
   return file;
 }
 
+export async function ensureTool(tool: Tool): Promise<string> {
+  return (await findOnPath(tool)) ?? findOrInstall(tool, condaPackages[tool]);
+}
+
 /** Finds the lab's programs on PATH, and installs those that are not there. `server` is another package for the control plane. */
 export async function ensureTools(server?: string): Promise<Tools> {
   if (process.platform !== 'linux') throw new Error('The lab is made of Linux namespaces. Run it in a Linux VM.');
@@ -84,7 +88,7 @@ export async function ensureTools(server?: string): Promise<Tools> {
   const tools = {} as Tools;
   for (const tool of Object.keys(condaPackages) as Tool[]) {
     if (server && tool.startsWith('kube-')) tools[tool] = await findOrInstall(tool, server);
-    else tools[tool] = (await findOnPath(tool)) ?? (await findOrInstall(tool, condaPackages[tool]));
+    else tools[tool] = await ensureTool(tool);
   }
   return tools;
 }
