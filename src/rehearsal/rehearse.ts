@@ -9,8 +9,9 @@ import type { Style } from '../api/status.ts';
 import { Reconciler } from '../controller/reconcile.ts';
 import { lint } from '../lint/lint.ts';
 import type { Subject } from '../lint/references.ts';
+import { sizeOf, type Size } from '../manifests/autoscalers.ts';
 import { findingAt, hasErrors, shapeFindings, type Finding } from '../manifests/findings.ts';
-import type { Manifest } from '../manifests/manifests.ts';
+import { find, type Manifest } from '../manifests/manifests.ts';
 import { ManifestStore } from '../manifests/store.ts';
 import { withMark } from '../workloads/config/entries.ts';
 import { enforce, lifted, readHold } from '../workloads/hold.ts';
@@ -61,9 +62,11 @@ export async function planAll(
   return { findings, plans };
 }
 
-async function rehearse(subject: Subject, size: number | undefined): Promise<ReleasePlan> {
+async function rehearse(subject: Subject, chosenReplicas: number | undefined): Promise<ReleasePlan> {
   const store = new ManifestStore(subject);
-  const { workload, replicas } = prepare(store, size);
+  const size = chosenReplicas === undefined ? sizeInFiles(subject) : { replicas: chosenReplicas };
+  const { replicas } = size;
+  const workload = prepare(store, replicas);
   const world = new IdealWorld(store, subject.providers, replicas);
   const log = new StageLog(store, world);
   const reconciler = new Reconciler(world);
@@ -102,17 +105,23 @@ async function rehearse(subject: Subject, size: number | undefined): Promise<Rel
     style: styleOf(store.rollout),
     replicas,
     peakPods: Math.max(...log.stages.map(({ peakPods }) => peakPods)),
-    assumptions: assumptionsOf(subject.rollout.object, workload, replicas),
+    assumptions: assumptionsOf(subject.rollout.object, workload, size),
     stages: log.stages,
   };
 }
 
+function sizeInFiles({ rollout, neighbours }: Subject): Size {
+  const { workloadRef } = rollout.object.spec;
+  if (workloadRef.kind === 'DaemonSet') return { replicas: DEFAULT_NODES };
+  const workload = find<Workload>(neighbours, workloadRef)?.object;
+  return sizeOf(workloadRef, workload ? specReplicas(workload) : 0, neighbours);
+}
+
 /** Files from `kubectl get` may show a release under way. The plan is of the next one. */
-function prepare(store: ManifestStore, size: number | undefined): { workload: Workload; replicas: number } {
+function prepare(store: ManifestStore, replicas: number): Workload {
   const { rollout } = store;
   const { workloadRef, strategy } = rollout.spec;
   const written = store.get(workloadRef, workloadRef.name) as Workload;
-  const replicas = size ?? (written.kind === 'DaemonSet' ? DEFAULT_NODES : specReplicas(written));
   if (replicas < 1 || replicas > MOST_PODS) {
     throw new Obstacle(`plan takes 1 to ${MOST_PODS} pods, not ${replicas}; choose a size with --replicas`);
   }
@@ -133,10 +142,10 @@ function prepare(store: ManifestStore, size: number | undefined): { workload: Wo
   };
   store.put({ ...rollout, metadata, spec });
   store.put({ ...withMark(free, undefined), spec: { ...free.spec, replicas, paused: undefined } });
-  return { replicas, workload: free };
+  return free;
 }
 
-function assumptionsOf(rollout: Rollout, workload: Workload, replicas: number): string[] {
+function assumptionsOf(rollout: Rollout, workload: Workload, { replicas, autoscaler }: Size): string[] {
   const { checks, releaseWindows, strategy } = rollout.spec;
   const viaGateway = strategyOf(rollout).trafficRoutings?.some(({ gateway }) => gateway);
   return [
@@ -148,6 +157,7 @@ function assumptionsOf(rollout: Rollout, workload: Workload, replicas: number): 
     strategy.paused && 'the Rollout is resumed',
     workload.spec.paused && 'the Deployment is resumed',
     workload.metadata.annotations?.[ROLLOUT_ID] && `the annotation ${ROLLOUT_ID} changes with the template`,
+    autoscaler && `${autoscaler.name} stays at ${replicas} of its ${autoscaler.min} to ${autoscaler.max} pods`,
     workload.kind === 'DaemonSet' && `the DaemonSet runs on ${replicas} nodes`,
   ].filter((assumption) => typeof assumption === 'string');
 }

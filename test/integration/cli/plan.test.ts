@@ -174,3 +174,27 @@ test.each([
   edit(objects);
   expect(await sluice('plan', objects)).toEqual({ code: 1, stdout: '', stderr: expect.stringMatching(message) });
 });
+
+const scaling = (kind, name, limits) => ({
+  apiVersion: kind === 'ScaledObject' ? 'keda.sh/v1alpha1' : 'autoscaling/v2',
+  kind,
+  metadata: { name: 'size' },
+  spec: { scaleTargetRef: kind === 'ScaledObject' ? { name } : { kind: 'Deployment', name }, ...limits },
+});
+
+test.each([
+  [undefined, scaling('HorizontalPodAutoscaler', 'web', { minReplicas: 4, maxReplicas: 9 }), 4],
+  [6, scaling('HorizontalPodAutoscaler', 'web', { minReplicas: 4, maxReplicas: 9 }), 6],
+  [12, scaling('HorizontalPodAutoscaler', 'web', { maxReplicas: 9 }), 9],
+  [undefined, scaling('ScaledObject', 'web', { minReplicaCount: 3 }), 3],
+  [0, scaling('ScaledObject', 'web', { minReplicaCount: 0 }), 1],
+  [2, scaling('HorizontalPodAutoscaler', 'other', { minReplicas: 4, maxReplicas: 9 }), 2],
+])("the size is the workload's own, within its autoscaler's limits: %#", async (replicas, autoscaler, expected) => {
+  const canary = { steps: [{ replicas: '100%' }] };
+  const objects = [...workloadOf('apps/v1', 'Deployment', { canary }, { replicas }), autoscaler];
+  const plan = await planOf(objects);
+  expect(plan.replicas).toBe(expected);
+  const isTarget = autoscaler.spec.scaleTargetRef.name === 'web';
+  expect(plan.assumptions.join().includes(`${autoscaler.kind} size stays at ${expected} of its`)).toBe(isTarget);
+  expect((await planOf(objects, '--replicas', '2')).replicas).toBe(2);
+});
