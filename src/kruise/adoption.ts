@@ -23,11 +23,23 @@ export function holdOfKruise(
   return { version: 1, rollout, own, set };
 }
 
-/** The step that a release of Kruise's is at, and the last one whose route it has set. Both count from 1. */
-export function positionOfKruise(status: Status = {}): { step: number; routedStep: number } | undefined {
-  const { currentStepIndex: step = 0, currentStepState: state } = status.canaryStatus ?? {};
+export interface KruisePosition {
+  /** This and the next count from 1. */
+  step: number;
+  /** The last step whose route it has set. */
+  routedStep: number;
+  /** The revision that has come this far. */
+  candidateLabel?: string;
+}
+
+const STATES_AFTER_ROUTING = ['StepMetricsAnalysis', 'StepPaused', 'StepReady'];
+
+/** Where a release of Kruise's stands. */
+export function positionOfKruise(status: Status = {}): KruisePosition | undefined {
+  const { currentStepIndex: step = 0, currentStepState: state = '', podTemplateHash } = status.canaryStatus ?? {};
   if (status.phase !== 'Progressing' || status.release || step < 1) return undefined;
-  return { step, routedStep: state === 'StepPaused' ? step : step - 1 };
+  const routedStep = STATES_AFTER_ROUTING.includes(state) ? step : step - 1;
+  return { step, routedStep, candidateLabel: podTemplateHash };
 }
 
 /** The user's route as it was before Kruise edited it. */

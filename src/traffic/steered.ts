@@ -2,14 +2,15 @@
  * Editing a user's object in place. An annotation keeps the original and what Sluice made of it. Whatever differs from
  * the latter is the user's edit, and is carried over to the original, so it outlasts the release.
  */
-import { attempt, Obstacle, update, type Write } from '../api/cluster.ts';
+import { attempt, Obstacle, SERVICE, update, type Write } from '../api/cluster.ts';
 import { absent, covers, digest, isObject, parseOrUndefined, remembered, same, withEntries } from '../api/json.ts';
 import { KRUISE_ORIGINAL, LAST_APPLIED, STEERED_PREFIX } from '../api/keys.ts';
 import type { Route } from '../api/status.ts';
-import { originalSavedByKruise } from '../kruise/adoption.ts';
+import { originalSavedByKruise, wasGeneratedByKruise } from '../kruise/adoption.ts';
+import { withoutKruiseEdits } from '../kruise/http-route.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { carryEdits } from './merge.ts';
-import { isGenerated, linksOf, type Part, type Steering, type TrafficContext } from './router.ts';
+import { isGenerated, linksOf, type Link, type Part, type Steering, type TrafficContext } from './router.ts';
 
 type Steerable = KubeObject & { spec?: unknown };
 
@@ -25,7 +26,14 @@ export function originalOf(context: TrafficContext, object: Steerable, memo = me
   const live = partOf(object);
   if (memo) return carryEdits(memo.original, memo.written, live, generatedNames(context)) as Part;
   const saved = originalSavedByKruise(object);
-  return saved ? partOf({ metadata: { name: '', ...saved }, spec: saved.spec }) : live;
+  if (saved) return partOf({ metadata: { name: '', ...saved }, spec: saved.spec });
+  return partOf(linksOf(context).filter(isWiredByKruise).reduce(withoutKruiseEdits, object));
+}
+
+/** Its canary Service is still Kruise's, and so is whatever leads to that Service. */
+export function isWiredByKruise(link: Link): boolean {
+  const service = isGenerated(link) ? link.cluster.get(SERVICE, link.canaryService) : undefined;
+  return service !== undefined && wasGeneratedByKruise(link.rollout, service);
 }
 
 export function steerWrites(

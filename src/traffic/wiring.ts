@@ -10,7 +10,7 @@ import { linksOf, ZERO_WEIGHT, type Link, type Steering, type TrafficContext } f
 import { abilitiesOfRouting, hasRouter, routersOf, settingOf, steeringsOfLink } from './routers.ts';
 import { selectorWrites } from './selectors.ts';
 import { canaryServiceWrites, checkServices } from './services.ts';
-import { originalOf, partOf, steerWrites } from './steered.ts';
+import { isWiredByKruise, originalOf, partOf, steerWrites } from './steered.ts';
 
 export interface WiringWork {
   /** Independent of each other, so that one router's refusal does not hold back another's withdrawal. */
@@ -30,8 +30,11 @@ export function wire(context: TrafficContext): WiringWork {
   const links = linksOf(context);
   const services = [...new Map(links.map((link) => [link.stableService, link])).values()];
   const pins = services.flatMap(pinWrites);
-  const canaries = attempt(() => services.flatMap(canaryServiceWrites));
   const routers = wireRouters(context, context.state.route);
+  // Only the owner of Kruise's canary Service tells its edits from the user's, until the routes have their originals stored.
+  const areRoutesStored = routers.writes.length === 0 && !routers.obstacle && !routers.unreadable;
+  const writable = areRoutesStored ? services : services.filter((link) => !isWiredByKruise(link));
+  const canaries = attempt(() => writable.flatMap(canaryServiceWrites));
   return {
     ...routers,
     writes: [...pins, ...(canaries.value ?? []), ...routers.writes],

@@ -93,10 +93,16 @@ export function firstMemory(seen: Observation, begun: Release, inherited?: Routi
 function adopted(seen: Observation, release: Release, fresh: RoutingState | undefined): Memory | undefined {
   const position = positionOfKruise(seen.rollout.status);
   if (!position || release.style !== 'Partition') return undefined;
-  const { revisions } = observeFleet(seen, release);
+  const { revisions, latest } = observeFleet(seen, release);
+  const found = fresh && foundWiring(seen, fresh, release.stableLabel);
+  // A template that came after Kruise's last look has passed no step.
+  const isOvertaken = revisions.some(({ label }) => label === position.candidateLabel && label !== latest);
+  if (isOvertaken) return { release, routing: found, checks: [] };
   const canary = revisions.find(({ label, requested }) => label !== release.stableLabel && requested > 0)?.label;
   const route = seen.terms.steps[position.routedStep - 1]?.route;
-  const routing = fresh && route ? { ...fresh, pin: release.stableLabel, canary, route, warm: true } : fresh;
+  // On its way to a step without traffic, Kruise has taken the last route away already.
+  const isInForce = fresh && route && (fresh.sharedService || found?.canary === canary);
+  const routing = isInForce ? { ...fresh, pin: release.stableLabel, canary, route, warm: true } : found;
   return { release: goToStep(release, position.step), routing, checks: [] };
 }
 
