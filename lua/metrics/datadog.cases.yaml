@@ -50,3 +50,48 @@ cases:
   - name: an error page
     input: { reply: { code: 200, body: '<html>' } }
     output: { problem: 'the reply is not a finished query: <html>' }
+  - name: a reply without its list of series
+    input: { reply: { code: 200, body: '{"status":"ok"}' } }
+    output: { problem: 'the reply is not a finished query: {"status":"ok"}' }
+  - name: a null for a series
+    input: { reply: { code: 200, body: '{"status":"ok","series":[null]}' } }
+    output: { problem: 'the reply is not a finished query: {"status":"ok","series":[null]}' }
+  - name: a series that does not say how long its points are
+    input: { reply: { code: 200, body: '{"status":"ok","series":[{"pointlist":[[1899999940000,0]]}]}' } }
+    output:
+      { problem: 'the reply is not a finished query: {"status":"ok","series":[{"pointlist":[[1899999940000,0]]}]}' }
+  - name: a long error page is cut between characters
+    input:
+      {
+        reply:
+          {
+            code: 502,
+            body: 'xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxé',
+          },
+      }
+    output:
+      {
+        problem: 'HTTP 502: xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx',
+      }
+  - name: a comparison asks for everything since the start
+    input: { countFrom: 1899999700, query: 'sum:hits{*}.as_count()' }
+    output:
+      {
+        method: GET,
+        path: /api/v1/query,
+        query: { query: 'sum:hits{*}.as_count()', from: '1899999540', to: '1900000000' },
+      }
+  - name: a comparison needs counts
+    input: { countFrom: 1899999700 }
+    error: end the metric in .as_count()
+  - name: a comparison adds up the complete points
+    input:
+      {
+        countFrom: 1899999700,
+        reply:
+          {
+            code: 200,
+            body: '{"status":"ok","message":"","series":[{"scope":"*","interval":20,"aggr":null,"pointlist":[[1899999600000.0,4],[1899999880000.0,null],[1899999900000.0,3],[1899999940000.0,9]]}]}',
+          },
+      }
+    output: { series: [{ labels: '*', value: 7 }] }

@@ -71,3 +71,29 @@ cases:
   - name: an error
     input: { reply: { code: 404, body: '{"error":{"code":404,"message":"no such metric"}}' } }
     output: { problem: 'HTTP 404: no such metric' }
+  - name: no result for the metric
+    input: { reply: { code: 200, body: '{"result":[]}' } }
+    output: { problem: 'the reply is not a metric''s result: {"result":[]}' }
+  - name: a series without its points
+    input: { reply: { code: 200, body: '{"result":[{"data":[{}]}]}' } }
+    output: { problem: 'the reply is not a metric''s result: {"result":[{"data":[{}]}]}' }
+  - name: a comparison asks for everything since the start
+    input: { countFrom: 1899999700, query: hits }
+    output:
+      {
+        method: GET,
+        path: /api/v2/metrics/query,
+        query: { metricSelector: hits, resolution: 1m, from: '1899999480000', to: '1899999840000' },
+        headers: { accept: application/json },
+      }
+  - name: a comparison adds up the complete minutes
+    input:
+      {
+        countFrom: 1899999700,
+        reply:
+          {
+            code: 200,
+            body: '{"result":[{"data":[{"timestamps":[1899999720000,1899999780000,1899999840000,1899999900000],"values":[4,null,3,9]}]}]}',
+          },
+      }
+    output: { series: [{ labels: '{}', value: 7 }] }

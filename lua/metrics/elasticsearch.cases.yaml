@@ -121,3 +121,35 @@ cases:
   - name: an error
     input: { reply: { code: 404, body: '{"error":{"root_cause":[{"reason":"no such index"}]}}' } }
     output: { problem: 'HTTP 404: no such index' }
+  - name: a sum in a bucket of no documents is no data
+    input:
+      {
+        select: aggregations.new.s.value,
+        reply:
+          {
+            code: 200,
+            body: '{"_shards":{"total":2,"successful":2,"failed":0},"hits":{"total":{"value":7,"relation":"eq"}},"aggregations":{"new":{"doc_count":0,"s":{"value":0}}}}',
+          },
+      }
+    output: {}
+  - name: one empty bucket among several
+    input:
+      {
+        select: aggregations.f.buckets.*.s.value,
+        reply:
+          {
+            code: 200,
+            body: '{"_shards":{"total":2,"successful":2,"failed":0},"hits":{"total":{"value":7,"relation":"eq"}},"aggregations":{"f":{"buckets":{"a":{"doc_count":7,"s":{"value":1}},"b":{"doc_count":0,"s":{"value":0}}}}}}',
+          },
+      }
+    output: { problem: 'aggregations.f.buckets.b has no documents' }
+  - name: no shard was searched
+    input:
+      {
+        reply:
+          {
+            code: 200,
+            body: '{"_shards":{"total":0,"successful":0,"failed":0},"hits":{"total":{"value":0,"relation":"eq"}}}',
+          },
+      }
+    output: { problem: 'no open index matches options.index' }

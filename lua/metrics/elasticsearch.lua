@@ -1,5 +1,6 @@
--- Elasticsearch's _search. The query is the JSON body, with its own time range, and `select` is a dotted path to the number:
+-- The _search of Elasticsearch or OpenSearch. The query is the JSON body, with its own time range, and `select` is a dotted path to the number:
 -- hits.total.value, aggregations.latency.values.95.0, or aggregations.pods.buckets.*.doc_count.
+local reply = require("reply")
 
 if not obj.reply then
   local index = (obj.options or {}).index
@@ -14,16 +15,12 @@ if not obj.reply then
   }
 end
 
-local decode = require("reply").decode
-
-local document = decode(obj.reply.body) or {}
+local document = reply.decode(obj.reply.body) or {}
 local words = document.error
 if type(words) == "table" then words = ((words.root_cause or {})[1] or words).reason or words.type end
-if obj.reply.code ~= 200 then
-  return { problem = "HTTP " .. obj.reply.code .. ": " .. (words or obj.reply.body:sub(1, 300)) }
-end
+if obj.reply.code ~= 200 then return reply.failure(words) end
 local shards, clusters = document._shards, document._clusters or {}
-if words or not shards then return { problem = "the reply is not a search result: " .. obj.reply.body:sub(1, 300) } end
+if words or not shards or not document.hits then return reply.malformed("a search result") end
 if document.timed_out then return { problem = "the search timed out" } end
 if document.terminated_early then return { problem = "the search stopped early" } end
 if shards.failed > 0 or shards.successful < shards.total then
@@ -31,10 +28,10 @@ if shards.failed > 0 or shards.successful < shards.total then
   return { problem = string.format("only %d of %d shards answered", shards.successful, shards.total) .. (reason and ": " .. reason or "") }
 end
 if (clusters.successful or 0) < (clusters.total or 0) then return { problem = "a remote cluster did not answer in full" } end
-if shards.total == 0 then return { series = {} } end
+if shards.total == 0 then return { problem = "no open index matches options.index" } end
 
 local path = obj.select or "hits.total.value"
-local hits = document.hits or {}
+local hits = document.hits
 -- Before version 7 the total is a bare number.
 if type(hits.total) == "number" then hits.total = { value = hits.total, relation = "eq" } end
 if path:find("^hits%.total") then
@@ -58,6 +55,9 @@ local function collect(value, depth, place)
     problem = place:sub(2) .. " leaves out some buckets; raise its size"
   elseif value.after_key then
     problem = place:sub(2) .. " is paged; use a terms aggregation"
+  elseif value.doc_count == 0 and steps[#steps] ~= "doc_count" then
+    -- The same goes for one bucket. Among several, leaving it out would let the others pass alone.
+    if path:find("*", 1, true) then problem = place:sub(2) .. " has no documents" end
   elseif steps[depth] == "*" then
     for key, item in pairs(value) do
       local name = type(item) == "table" and (item.key_as_string or item.key) or (type(key) == "number" and key - 1 or key)

@@ -6,7 +6,7 @@ cases:
       {
         method: 'GET',
         path: '/render',
-        query: { target: 'web.errors', format: 'json', from: '1899999870', until: '1900000000' },
+        query: { target: 'web.errors', format: 'json', noCache: 'true', from: '1899999870', until: '1900000000' },
       }
   - name: the newest complete point
     input: { reply: { code: 200, body: '[{"target":"web.errors","datapoints":[[2.5,1899999900],[0,1899999960]]}]' } }
@@ -27,3 +27,17 @@ cases:
   - name: an error
     input: { reply: { code: 400, body: 'Invalid parameters' } }
     output: { problem: 'HTTP 400: Invalid parameters' }
+  - name: a null for a series
+    input: { reply: { code: 200, body: '[null]' } }
+    output: { problem: 'the reply is not a list of series: [null]' }
+  - name: a comparison asks for everything since the start
+    input: { countFrom: 1899999700, query: integral(hits) }
+    output:
+      {
+        method: GET,
+        path: /render,
+        query: { target: integral(hits), format: json, noCache: 'true', from: '1899999540', until: '1900000000' },
+      }
+  - name: a comparison needs a running total
+    input: { countFrom: 1899999700 }
+    error: write the target as integral(

@@ -165,3 +165,26 @@ cases:
         reply: { code: 401, body: '{"code":"unauthorized","message":"unauthorized access"}' },
       }
     output: { problem: 'HTTP 401: unauthorized access' }
+  - name: no result for the statement
+    input: { reply: { code: 200, body: '{"results":[]}' } }
+    output: { problem: 'the reply is not a statement''s result: {"results":[]}' }
+  - name: a maximum of all time
+    input:
+      {
+        query: SELECT max(errors) FROM web,
+        reply:
+          {
+            code: 200,
+            body: '{"results":[{"series":[{"name":"web","columns":["time","max"],"values":[[1700000000000,0]]}]}]}',
+          },
+      }
+    output: { problem: 'the query covers all time; add a range such as WHERE time > now() - 1m' }
+  - name: an empty Flux reply
+    input: { query: errors, options: { org: shop }, reply: { code: 200, body: '' } }
+    output: { problem: 'the reply is not whole annotated CSV: ' }
+  - name: a Flux reply that ends before its header
+    input: { query: errors, options: { org: shop }, reply: { code: 200, body: "#group,false\r\n" } }
+    output: { problem: 'the reply is not whole annotated CSV: #group,false ' }
+  - name: Flux buckets stamped with their start
+    input: { query: 'aggregateWindow(every: 1m, fn: sum, timeSrc: "_start")', options: { org: shop } }
+    error: leave out timeSrc

@@ -1,14 +1,14 @@
 -- InfluxDB. The query is Flux if options.org is given, and otherwise InfluxQL on options.database. It sets its own time range.
+local reply = require("reply")
 
 local options = obj.options or {}
-local lag = tonumber(options.lagSeconds or 10)
-if not lag or lag < 0 then error("options.lagSeconds must be a number of seconds, 0 or more", 0) end
 -- Collectors write in batches, so a bucket goes on filling just after it ends.
-local settled = obj.now - lag
+local settled = reply.settled(10)
 local isFlux = (options.org or "") ~= ""
 
 if not obj.reply then
   if isFlux then
+    if obj.query:find('timeSrc%s*:%s*"_start"') then error("a bucket's end tells whether it is complete; leave out timeSrc", 0) end
     return {
       method = "POST",
       path = "/api/v2/query",
@@ -21,20 +21,9 @@ if not obj.reply then
   return { method = "GET", path = "/query", query = { db = options.database, rp = options.retentionPolicy, q = obj.query, epoch = "ms" } }
 end
 
-local decode = require("reply").decode
-
-local function labelsOf(name, tags)
-  local parts = {}
-  for key, value in pairs(tags or {}) do table.insert(parts, key .. "=" .. tostring(value)) end
-  table.sort(parts)
-  return name .. "{" .. table.concat(parts, ",") .. "}"
-end
-
-local document = obj.reply.body:find("^%s*{") and decode(obj.reply.body) or {}
+local document = obj.reply.body:find("^%s*{") and reply.decode(obj.reply.body) or {}
 local words = document.error or document.message
-if obj.reply.code ~= 200 then
-  return { problem = "HTTP " .. obj.reply.code .. ": " .. (words or obj.reply.body:sub(1, 300)) }
-end
+if obj.reply.code ~= 200 then return reply.failure(words) end
 if words then return { problem = "InfluxDB says: " .. words } end
 
 local NOT_ONE = "the query must reduce to one number per series"
@@ -59,7 +48,7 @@ local function seriesOf(groups, isBucketed)
 end
 
 local function readInfluxQL()
-  if not document.results then return { problem = "the reply has no results: " .. obj.reply.body:sub(1, 300) } end
+  if not document.results or not document.results[1] then return reply.malformed("a statement's result") end
   for _, result in ipairs(document.results) do
     if result.error then return { problem = "InfluxDB says: " .. result.error } end
     if result.messages and result.messages[1] then return { problem = "InfluxDB warns: " .. result.messages[1].text } end
@@ -70,6 +59,7 @@ local function readInfluxQL()
   local text = obj.query:lower()
   local fields = text:match("select(.-)%sfrom[%s(\"]") or ""
   local isAggregate = fields:gsub("last%s*%(", ""):find("[%w_]%s*%(") ~= nil
+  local hasStart = text:find('%f[%w_]time"?%s*>') or text:find('<=?%s*"?time%f[^%w_]')
   -- An outer aggregate folds a subquery's buckets away.
   local outer = isAggregate and text:gsub("from%s*%b()", "from ") or text
   local duration, width = outer:match("group%s+by.-%f[%w_]time%s*%(%s*(%w+)"), 0
@@ -77,19 +67,21 @@ local function readInfluxQL()
   for count, unit in (duration or ""):gmatch("(%d+)(%a+)") do width = width + tonumber(count) * (SECONDS[unit] or 0) end
 
   local groups = {}
-  for _, each in ipairs((document.results[1] or {}).series or {}) do
+  for _, each in ipairs(document.results[1].series or {}) do
     if each.partial then return { problem = "the reply is partial" } end
     local column = not obj.select and #each.columns == 2 and 2
     for index, name in ipairs(each.columns) do
       if name == obj.select then column = index end
     end
     if not column or each.columns[1] ~= "time" then return { problem = NOT_ONE .. "; ask for one column, or name one in select" } end
-    local points = { labels = labelsOf(each.name or "", each.tags) }
+    local points = { labels = reply.labelsOf(each.name or "", each.tags) }
     for _, row in ipairs(each.values or {}) do
       if row[column] and type(row[column]) ~= "number" then return { problem = NOT_ONE .. ", not text" } end
-      if row[1] == 0 then return { problem = "the query covers all time; add a range such as WHERE time > now() - 1m" } end
       -- A lone aggregate is stamped with the start of the range, which says nothing of how new its data is.
       local isDated = duration or not isAggregate or #each.values > 1
+      if row[1] == 0 or not (isDated or hasStart) then
+        return { problem = "the query covers all time; add a range such as WHERE time > now() - 1m" }
+      end
       table.insert(points, { value = row[column], time = isDated and row[1] / 1000 + width or nil })
     end
     -- A range with an end of its own cuts into the newest bucket too.
@@ -136,8 +128,9 @@ end
 
 local function readFlux()
   local rows = rowsOf(obj.reply.body)
-  local malformed = { problem = "the reply is not whole annotated CSV: " .. obj.reply.body:sub(-300) }
-  if not rows then return malformed end
+  local malformed = reply.malformed("whole annotated CSV")
+  -- Even a result without tables ends in a line break.
+  if not rows or obj.reply.body == "" then return malformed end
   local groups, byTable, notes, header, firstResult = {}, {}, {}, nil, nil
   for _, row in ipairs(rows) do
     if row[1]:find("^#") then
@@ -162,14 +155,15 @@ local function readFlux()
       local value = cell and cell:find("^[-+]?[%d.]") and tonumber(cell)
       if not value and cell ~= "" then return { problem = NOT_ONE .. ", in the column " .. (obj.select or "_value") } end
       if not byTable[cells.table] then
-        byTable[cells.table] = { labels = labelsOf("", tags) }
+        byTable[cells.table] = { labels = reply.labelsOf("", tags) }
         table.insert(groups, byTable[cells.table])
       end
       -- aggregateWindow() stamps a bucket with its end, and ends the last one where the range does.
       table.insert(byTable[cells.table], { value = value, time = secondsOf(cells._time), isCut = cells._time == cells._stop })
     end
   end
-  if header and header[2] == "error" then return malformed end
+  local stopsBeforeHeader = #rows > 0 and not header
+  if stopsBeforeHeader or (header and header[2] == "error") then return malformed end
   return seriesOf(groups, obj.query:find("aggregateWindow%s*%(") ~= nil)
 end
 

@@ -25,3 +25,12 @@ cases:
   - name: a select that is no path
     input: { select: burn, reply: { code: 200, body: '{"burn":1}' } }
     output: { problem: 'select is not a path; write it like $.windows[0].burn' }
+  - name: a null does not shift a list
+    input: { select: '$[0]', reply: { code: 200, body: '[null,0]' } }
+    output: { problem: '$[0] is not a number' }
+  - name: a null among the items makes the whole reply partial
+    input: { select: '$.*', reply: { code: 200, body: '{"a":0,"b":null}' } }
+    output: { problem: '$.b is not a number' }
+  - name: a null is not an empty list
+    input: { select: '$.pods[*]', reply: { code: 200, body: '{"pods":null}' } }
+    output: { problem: '$.pods has nothing in it' }

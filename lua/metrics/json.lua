@@ -1,4 +1,5 @@
 -- Any server that answers a GET with JSON. The query is the path, and `select` picks the numbers: $.windows[0].burn, or $.pods[*].errors.
+local reply = require("reply")
 
 if not obj.reply then
   return { path = obj.query }
@@ -7,7 +8,8 @@ end
 if obj.reply.code ~= 200 then
   return { problem = "HTTP " .. obj.reply.code }
 end
-local document = json.decode(obj.reply.body)
+-- A null must not read as false, which counts as 0.
+local document = json.decode(reply.keepNulls(obj.reply.body, '"null"'))
 if document == nil then
   return { problem = "the reply is not JSON" }
 end

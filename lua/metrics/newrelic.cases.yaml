@@ -92,3 +92,34 @@ cases:
   - name: an error with a 200
     input: { reply: { code: 200, body: '{"errors":[{"message":"NRQL Syntax Error"}]}' } }
     output: { problem: 'New Relic says: NRQL Syntax Error' }
+  - name: a keyword counts before a bracket, and not in a comment
+    input: { query: "FROM T SELECT count(*) FACET(pod) -- it's not since 1 day ago" }
+    output:
+      {
+        method: POST,
+        path: /graphql,
+        headers: { content-type: application/json },
+        body: '{"query":"query($nrql: Nrql!) { actor { account(id: 42) { nrql(query: $nrql) { results metadata { facets messages } } } } }","variables":{"nrql":"FROM T SELECT count(*) FACET(pod) -- it''s not since 1 day ago\nSINCE 1899999880000 UNTIL 1899999940000\nLIMIT MAX"}}',
+      }
+  - name: a comparison counts since the start
+    input: { countFrom: 1899999700, query: FROM T SELECT count(*) }
+    output:
+      {
+        method: POST,
+        path: /graphql,
+        headers: { content-type: application/json },
+        body: '{"query":"query($nrql: Nrql!) { actor { account(id: 42) { nrql(query: $nrql) { results metadata { facets messages } } } } }","variables":{"nrql":"FROM T SELECT count(*)\nSINCE 1899999540000 UNTIL 1899999940000"}}',
+      }
+  - name: a comparison needs one total
+    input: { countFrom: 1899999700, query: FROM T SELECT count(*) TIMESERIES }
+    error: leave out TIMESERIES
+  - name: a percentile of 0
+    input:
+      {
+        reply:
+          { code: 200, body: '{"data":{"actor":{"account":{"nrql":{"results":[{"percentile.duration":{"95":0}}]}}}}}' },
+      }
+    output: { problem: 'the result has only nulls or incomplete points' }
+  - name: a null for a row
+    input: { reply: { code: 200, body: '{"data":{"actor":{"account":{"nrql":{"results":[null]}}}}}' } }
+    output: { problem: 'the reply is not an NRQL result: {"data":{"actor":{"account":{"nrql":{"results":[null]}}}}}' }

@@ -1,22 +1,37 @@
 -- New Relic's NerdGraph. The query is NRQL, and `select` names the column if there are several.
 -- An account may run 3,000 queries a minute, which Sluice shares with every other client.
 -- requestsPerMinute: 300
+local reply = require("reply")
+
+local MOST_FACETS = 5000
 
 local options = obj.options or {}
-local lag = tonumber(options.lagSeconds or 60)
-if not lag or lag < 0 then error("options.lagSeconds must be a number of seconds, 0 or more", 0) end
 -- Agents send their data in batches, so the latest minute is not all there.
-local settled = math.floor(obj.now - lag)
+local settled, countFrom = reply.settled(60)
 
--- A keyword counts only outside quotes and subqueries.
-local clauses = " " .. obj.query:gsub("\\.", ""):gsub("'[^']*'", "''"):gsub("`[^`]*`", "``"):gsub("%b()", "()"):upper() .. " "
-local function has(keyword) return clauses:find("[%s)'`]" .. keyword .. "%s") ~= nil end
+-- A keyword counts only outside quotes, comments and subqueries.
+local function clausesOf(text)
+  local CLOSERS = { ["'"] = "'", ['"'] = '"', ["`"] = "`", ["--"] = "\n", ["//"] = "\n", ["/*"] = "*/" }
+  local kept, at = {}, 1
+  while at <= #text do
+    local opener = CLOSERS[text:sub(at, at + 1)] and text:sub(at, at + 1) or text:sub(at, at)
+    local last = at
+    if CLOSERS[opener] then last = select(2, text:find(CLOSERS[opener], at + #opener, true)) or #text end
+    table.insert(kept, CLOSERS[opener] and " " or opener)
+    at = last + 1
+  end
+  return table.concat(kept):gsub("%b()", " "):upper()
+end
+
+local clauses = clausesOf((obj.query:gsub("\\.", "")))
+local function has(keyword) return clauses:find("%f[%w_.]" .. keyword .. "%f[^%w_.]") ~= nil end
 
 if not obj.reply then
   if not (options.accountId or ""):match("^%d+$") then error("newrelic needs options.accountId, the account's number", 0) end
+  if countFrom and has("TIMESERIES") then error("a comparison needs one total; leave out TIMESERIES", 0) end
   local nrql = obj.query
   if not has("SINCE") and not has("UNTIL") then
-    nrql = nrql .. string.format("\nSINCE %.0f000 UNTIL %.0f000", settled - (obj.windowSeconds or 60), settled)
+    nrql = nrql .. string.format("\nSINCE %.0f000 UNTIL %.0f000", countFrom or settled - (obj.windowSeconds or 60), settled)
   end
   -- Otherwise only the top ten facets come back.
   if has("FACET") and not has("LIMIT") then nrql = nrql .. "\nLIMIT MAX" end
@@ -30,17 +45,13 @@ if not obj.reply then
   }
 end
 
-local decode = require("reply").decode
-
-local document = decode(obj.reply.body) or {}
+local document = reply.decode(obj.reply.body) or {}
 local words = document.errors and document.errors[1] and (document.errors[1].message or "an error without a message")
-if obj.reply.code ~= 200 then
-  return { problem = "HTTP " .. obj.reply.code .. ": " .. (words or obj.reply.body:sub(1, 300)) }
-end
+if obj.reply.code ~= 200 then return reply.failure(words) end
 -- GraphQL reports errors with a 200, sometimes beside part of the data.
 if words then return { problem = "New Relic says: " .. words } end
 local answer = (((document.data or {}).actor or {}).account or {}).nrql
-if not answer or not answer.results then return { problem = "the reply has no NRQL results: " .. obj.reply.body:sub(1, 300) } end
+if not answer or type(answer.results) ~= "table" then return reply.malformed("an NRQL result") end
 local metadata = answer.metadata or {}
 if metadata.messages and metadata.messages[1] then return { problem = "New Relic warns: " .. table.concat(metadata.messages, "; ") } end
 
@@ -54,15 +65,21 @@ local function leavesOf(value, leaves)
 end
 
 local order, seen, newest = {}, {}, {}
-for _, row in ipairs(answer.results) do
-  local facets, values = {}, {}
+for _, row in pairs(answer.results) do
+  if type(row) ~= "table" then return reply.malformed("an NRQL result") end
+  local facets, values, isPercentile = {}, {}, false
   if row.facet ~= nil then leavesOf(row.facet, facets) end
   for index, facet in ipairs(facets) do facets[index] = facet == false and "null" or tostring(facet) end
   local labels = table.concat(facets, ",")
   for name, value in pairs(row) do
-    if name == obj.select or (not obj.select and not notValues[name]) then leavesOf(value, values) end
+    if name == obj.select or (not obj.select and not notValues[name]) then
+      leavesOf(value, values)
+      isPercentile = type(value) == "table"
+    end
   end
   local value = values[1]
+  -- A percentile of 0 cannot be told from one of no events.
+  if isPercentile and value == 0 then value = false end
   if #values ~= 1 or (value and type(value) ~= "number") or (seen[labels] and not row.endTimeSeconds) then
     return { problem = "the query must reduce to one number per series; use one aggregate, or name a column in select" }
   end
@@ -74,8 +91,8 @@ for _, row in ipairs(answer.results) do
   end
 end
 
--- The reply does not say when facets were left out. LIMIT MAX has been as low as 2,000.
-if has("FACET") and #order >= (tonumber(clauses:match("%sLIMIT%s+(%d+)")) or 2000) then
+-- The reply does not say when facets were left out.
+if has("FACET") and #order >= math.min(tonumber(clauses:match("%sLIMIT%s+(%d+)")) or MOST_FACETS, MOST_FACETS) then
   return { problem = "the facets fill the query's LIMIT, so some may be missing" }
 end
 

@@ -61,6 +61,7 @@ end
 function notice.verdict(service, codeField, reasonField, passing)
   local reply = json.decode(obj.reply.body)
   local code = type(reply) == "table" and tonumber(reply[codeField] or "")
+  if not code and obj.reply.code >= 300 then return {} end
   -- A proxy may have answered in the service's place.
   if not code then return { retry = "the reply is not " .. service .. "'s" } end
   if code == 0 then return {} end

@@ -113,3 +113,6 @@ cases:
   - name: a reply with no code is tried again
     input: { reply: { code: 200, body: '{}' } }
     output: { retry: "the reply is not Feishu's" }
+  - name: an error page leaves the verdict to its code
+    input: { reply: { code: 404, body: '<html>' } }
+    output: {}

@@ -170,3 +170,23 @@ cases:
   - name: any success is a delivery
     input: { reply: { code: 202, body: '' } }
     output: {}
+  - name: a connector's throttling inside a 200 is tried again
+    input:
+      {
+        reply:
+          {
+            code: 200,
+            body: 'Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 429 with ContextId a',
+          },
+      }
+    output: { retry: Teams answered 429 }
+  - name: a connector's refusal inside a 200
+    input:
+      {
+        reply:
+          {
+            code: 200,
+            body: 'Webhook message delivery failed with error: Microsoft Teams endpoint returned HTTP error 413 with ContextId a',
+          },
+      }
+    output: { refused: Teams answered 413 }

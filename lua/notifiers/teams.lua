@@ -1,9 +1,12 @@
 -- A Microsoft Teams Workflows webhook. It checks no signature: the URL is the password.
 local notice = require("notice")
 
--- The workflow answers before it posts, so the reply tells nothing more.
+-- A workflow answers before it posts, so its reply tells nothing more. The older connectors put a failure inside a 200.
 if obj.reply then
-  return {}
+  local code = tonumber(obj.reply.body:match("Teams endpoint returned HTTP error (%d+)") or "")
+  if not code then return {} end
+  local why = string.format("Teams answered %d", code)
+  return (code == 429 or code >= 500) and { retry = why } or { refused = why }
 end
 
 -- A TextRun, unlike a TextBlock, is not read as Markdown. That leaves <at> and {{DATE()}}.

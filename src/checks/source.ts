@@ -28,6 +28,8 @@ export interface Question {
   query: string;
   select?: string;
   variables: Variables;
+  /** A comparison takes the difference between samples, so it needs totals that only grow. */
+  isTotal?: boolean;
 }
 
 /** `sent` is the query with its variables filled in. */

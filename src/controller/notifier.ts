@@ -131,11 +131,13 @@ export class Notifier {
       },
     );
     const { code, body } = credentials.hiddenIn(reply);
-    const mayPass = code >= 500 || [408, 429].includes(code);
-    if (!isSuccess(code)) throw new (mayPass ? Error : Hopeless)(`the endpoint answered ${code}`);
+    const answered = `the endpoint answered ${code}`;
+    if (code >= 500 || [408, 429].includes(code)) throw new Error(answered);
+    // The script reads a refusal too, since some services throttle with a 400.
     const result = await runScript({ script, input: { ...input, reply: { code, body } } }, signal);
     const { retry, refused } = answerOf(script, result, noticeResultSchema);
     if (retry ?? refused) throw retry ? new Error(retry) : new Hopeless(refused);
+    if (!isSuccess(code)) throw new Hopeless(answered);
   }
 
   #warn(notifier: string, { event, namespace, rollout }: Notice, cause: string): void {

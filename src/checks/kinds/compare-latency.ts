@@ -21,7 +21,7 @@ export const compareLatency: CheckKind<'compareLatency'> = {
     const [candidate = [], stable = []] = await withSource(spec.sourceName, 2, ({ query }) =>
       Promise.all(
         (['canary', 'stable'] as const).map((side) =>
-          query({ query: spec.buckets, variables: sideVariables(task.variables, side) }),
+          query({ query: spec.buckets, variables: sideVariables(task.variables, side), isTotal: true }),
         ),
       ),
     );

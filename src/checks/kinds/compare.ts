@@ -59,7 +59,7 @@ async function readCounters(
 ): Promise<Reading> {
   const readSide = async (side: 'stable' | 'canary'): Promise<SideReading> => {
     const run = (query: string): Promise<Series[]> =>
-      source.query({ query, select: spec.select, variables: sideVariables(variables, side) });
+      source.query({ query, select: spec.select, variables: sideVariables(variables, side), isTotal: true });
     const [failures, requests] = await Promise.all([run(spec.failures), run(spec.requests)]);
     return { failures, requests };
   };

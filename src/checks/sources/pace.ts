@@ -4,6 +4,17 @@ import type { HttpReply } from '../http.ts';
 
 const PAUSE_SECONDS = 30;
 const LONGEST_PAUSE_SECONDS = 600;
+const DAY_SECONDS = 86_400;
+
+/** Retry-After is seconds or a date. Datadog sends only X-RateLimit-Reset, in seconds; others put a time there, in various units. */
+function askedPause({
+  'retry-after': after = '',
+  'x-ratelimit-reset': reset,
+}: HttpReply['headers']): number | undefined {
+  const untilDate = after.endsWith('GMT') ? (Date.parse(after) - Date.now()) / 1000 : NaN;
+  const untilReset = Number(reset) <= DAY_SECONDS ? Number(reset) : NaN;
+  return [Number(after), untilDate, untilReset].find((seconds) => seconds > 0);
+}
 
 export class Pace {
   /** Both are by the name of the source. */
@@ -23,7 +34,7 @@ export class Pace {
   /** Throws if the reply says that there were too many requests. */
   heed(source: string, { code, headers }: HttpReply): void {
     if (code !== 429) return;
-    const seconds = Math.min(Number(headers['retry-after']) || PAUSE_SECONDS, LONGEST_PAUSE_SECONDS);
+    const seconds = Math.min(askedPause(headers) ?? PAUSE_SECONDS, LONGEST_PAUSE_SECONDS);
     this.#pausedUntilMs.set(source, Date.now() + seconds * 1000);
     this.#refuseIfPaused(source);
   }

@@ -26,6 +26,11 @@ const REGEX_VARIABLES = ['stablePods', 'canaryPods', 'pods'];
 /** A comment; or a string, with the regex operator before it if any; or a variable outside both. */
 const PROMQL_TOKEN = /#[^\n]*|([=!]~\s*)?(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`)|\$\([^()]*\)/g;
 
+/** Thanos and some versions of Prometheus put mere advice among the warnings. */
+const ADVICE = /^PromQL info:|^\d+ more info annotations omitted$/;
+/** Those versions cut advice and warnings together, in no order, so a store's failure may be in what was left out. */
+const UNSORTED_REST = /^\d+ more annotations omitted$/;
+
 export const prometheusSource: SourceType = async ({ nowMs, send }, { query, variables }) => {
   const sent = fillInQuery(query, variables);
   const body = new URLSearchParams({ query: sent, time: String(nowMs / 1000) }).toString();
@@ -57,8 +62,12 @@ function parseReply(statusCode: number, body: string): Series[] {
     throw new Error(`HTTP ${statusCode} without a Prometheus result; check the source's url and credentials`);
   }
   if (reply.status === 'error' || statusCode !== 200) throw new Error(reply.error ?? `HTTP ${statusCode}`);
-  // Thanos and some versions of Prometheus put mere advice among them.
-  const warnings = (reply.warnings ?? []).filter((warning) => !warning.startsWith('PromQL info:'));
+  const warnings = (reply.warnings ?? []).filter((warning) => !ADVICE.test(warning));
+  if (warnings.length === 1 && UNSORTED_REST.test(warnings[0] ?? '')) {
+    throw new Error(
+      `the result may be partial: ${warnings[0]}, and a warning may be among them; select fewer metrics, or upgrade Prometheus`,
+    );
+  }
   if (warnings.length > 0 || reply.isPartial)
     throw new Error(`the result may be partial: ${warnings.join('; ') || 'a store did not answer'}`);
   const { data } = dataSchema.safeParse(reply.data);

@@ -9,11 +9,13 @@ const WINDOW_SECONDS = 60;
 const MAX_AGE_SECONDS = 300;
 
 export function scriptedSource(script: Script, run: (call: ScriptCall) => Promise<ScriptResult>): SourceType {
-  return async (connection, { query, select, variables }) => {
+  return async (connection, { query, select, variables, isTotal }) => {
     const { nowMs, options, windowSeconds = WINDOW_SECONDS, maxAgeSeconds = MAX_AGE_SECONDS } = connection;
     // The values are names in Kubernetes, patterns of those and a time, so none has a quote or a backslash.
     const sent = fillIn(query, variables, (value) => value);
-    const input = { query: sent, select, now: Math.floor(nowMs / 1000), windowSeconds, options };
+    const { startedAt } = variables;
+    const countFrom = isTotal && startedAt ? Math.floor(Date.parse(startedAt) / 1000) : undefined;
+    const input = { query: sent, select, now: Math.floor(nowMs / 1000), windowSeconds, countFrom, options };
     const reply = await connection.send(answerOf(script, await run({ script, input }), queryRequestSchema));
     const { series, problem } = answerOf(script, await run({ script, input: { ...input, reply } }), queryResultSchema);
     if (problem !== undefined || !isSuccess(reply.code)) throw new Error(problem ?? `HTTP ${reply.code}`);

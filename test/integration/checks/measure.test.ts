@@ -30,6 +30,19 @@ describe('prometheus', () => {
       'within',
     ],
     [success({ resultType: 'scalar', result: [1, '0'] }, { isPartial: true }), 'Error', 'partial'],
+    [
+      success({ resultType: 'scalar', result: [1, '0'] }, { warnings: ['2 more info annotations omitted'] }),
+      'Passed',
+      'within',
+    ],
+    [
+      success(
+        { resultType: 'scalar', result: [1, '0'] },
+        { warnings: ['PromQL info: a', '2 more annotations omitted'] },
+      ),
+      'Error',
+      'a warning may be among them',
+    ],
     ['<html>', 'Error', "check the source's url"],
     [' '.repeat(2 ** 21), 'Error', 'over 1 MiB'],
   ])('reply %#', async (body, state, message) => {

@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { addressOf } from '../../../src/checks/sources/connection.ts';
 import { Pace } from '../../../src/checks/sources/pace.ts';
 import { serve } from './servers.ts';
-import { sampling } from './world.ts';
+import { sampling, variables } from './world.ts';
 
 const metric = { query: '/slo/$(namespace)', select: '$.burn', max: 2 };
 const json = (url, more = {}) => ({ source: { type: 'json', url, ...more } });
@@ -131,6 +131,28 @@ test('compare works over a scripted source', async () => {
   let status;
   for (looks = 1; looks < 10; looks++) status = await sample();
   expect(status).toMatchObject({ state: 'Failed', message: expect.stringContaining('worse than stable') });
+});
+
+test('a comparison tells a script when to count from, and another check does not', async () => {
+  const { url, requests } = await serve((reply) => reply.end());
+  const world = own(url, 'return obj.reply and {} or { path = "/" .. tostring(obj.countFrom) }');
+  const release = { variables: { ...variables, startedAt: '2030-01-01T00:00:00Z' } };
+  await sampling({ compare: { failures: '$(service)', requests: '$(service)' } }, world)(release);
+  await sampling({ metric }, world)(release);
+  expect(requests.map((request) => request.url)).toEqual([...Array(4).fill('/1893456000'), '/nil']);
+});
+
+test.each([
+  [{ 'retry-after': '90' }, '00:01:30'],
+  [{ 'retry-after': 'Tue, 01 Jan 2030 00:02:00 GMT' }, '00:02:00'],
+  [{ 'x-ratelimit-reset': '200' }, '00:03:20'],
+  [{ 'x-ratelimit-reset': '3000' }, '00:10:00'],
+  [{ 'x-ratelimit-reset': '1893456005' }, '00:00:30'],
+  [{ 'retry-after': '-1' }, '00:00:30'],
+])('a 429 with %j pauses the source until %s', (headers, time) => {
+  vi.setSystemTime('2030-01-01T00:00:00Z');
+  onTestFinished(() => void vi.useRealTimers());
+  expect(() => new Pace().heed('dd', { code: 429, headers, body: '' })).toThrow(`until 2030-01-01T${time}`);
 });
 
 test("checks share a source's rate limit, and its request for a pause", async () => {

@@ -96,6 +96,14 @@ test('DingTalk and Feishu get their own signatures, and throttling inside a 200 
   expect(fei.sign).toBe(createHmac('sha256', `${fei.timestamp}\nSECkey`).update('').digest('base64'));
 });
 
+test("Feishu's throttling with a 400 is tried again, and its other refusals are logged in its words", async () => {
+  const replies = ['{"code":99991400,"msg":"too fast"}', '{"code":9499,"msg":"Bad Request"}'];
+  const { url } = await serve((reply) => reply.writeHead(400).end(replies.shift()));
+  const { notifier, warnings } = start({ fei: { type: 'feishu', url } });
+  await new Promise<void>((resolve) => notifier.send('fei', notice, resolve));
+  expect(warnings).toMatchObject([{ cause: 'Feishu answered 9499: Bad Request' }]);
+});
+
 test.each([
   ['a Secret', () => ({ secretName: 's', key: 'url' })],
   ['the values', (url) => url],
