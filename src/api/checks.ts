@@ -143,6 +143,7 @@ export const checkStatusSchema = z.object({
   successes: z.int().optional().describe('Good samples since the last bad one.'),
   failures: z.int().optional().describe('Bad samples since the last good one.'),
   isAwaited: z.boolean().optional().describe('Another system is still deciding, so no deadline runs.'),
+  awaitedAt: time.optional().describe('When that system last said so. The deadline runs from then.'),
   finished: z.boolean().optional().describe('True when there is nothing more to measure.'),
   recent: z
     .array(z.object({ time: time.describe('When it was measured.'), value: z.number().describe('What it was.') }))

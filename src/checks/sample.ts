@@ -27,6 +27,7 @@ export function foldSample(check: ResolvedCheck, previous: CheckStatus, sample: 
     ? [...(previous.recent ?? []), { time: measuredAt, value }].slice(-MAX_RECENT_VALUES)
     : previous.recent;
   const comparison = sample.comparison ?? previous.comparison;
+  const awaitedAt = sample.isAwaited ? measuredAt : previous.awaitedAt;
   return {
     name: previous.name,
     scope: previous.scope,
@@ -38,6 +39,7 @@ export function foldSample(check: ResolvedCheck, previous: CheckStatus, sample: 
     ...(value !== undefined && { value: formatValue(value) }),
     ...(finished && { finished }),
     ...(sample.isAwaited && { isAwaited: true }),
+    ...(awaitedAt && { awaitedAt }),
     ...(recent && { recent }),
     ...(comparison && { comparison }),
   };

@@ -5,7 +5,8 @@ import { CATALOG, CATALOG_KEY, PROVIDERS } from '../api/keys.ts';
 import { Cache } from '../kube/cache.ts';
 import { Client } from '../kube/client.ts';
 import type { KubeObject, StringMap } from '../kube/objects.ts';
-import { parseCatalog } from '../validation/catalog.ts';
+import { scriptOfType } from '../lua/providers.ts';
+import { parseCatalog, typeProblems } from '../validation/catalog.ts';
 
 type Data = KubeObject & { data?: StringMap };
 
@@ -20,6 +21,12 @@ export class Configuration {
   constructor(client: Client, namespace: string, log: Logger) {
     this.#client = client;
     this.#namespace = namespace;
+    // A type may have its script in the other ConfigMap, so both must have been read.
+    const reportTypes = (): void => {
+      if (this.#cache.state !== 'synced') return;
+      const problems = typeProblems(this.catalog, (directory, type) => scriptOfType(directory, type, this.scripts));
+      for (const problem of problems) log.error(`chart values: ${problem}`);
+    };
     this.#cache = new Cache<Data>(
       client,
       { apiVersion: 'v1', kind: 'ConfigMap' },
@@ -30,12 +37,15 @@ export class Configuration {
           const data = this.#cache.get(namespace, name)?.data ?? {};
           if (name === PROVIDERS) {
             this.scripts = data;
+            reportTypes();
             return this.onScripts();
           }
           const { catalog, problems } = parseCatalog(data[CATALOG_KEY]);
           this.catalog = catalog;
           for (const problem of problems) log.error(`chart values: ${problem}`);
+          reportTypes();
         },
+        onState: reportTypes,
         log,
       },
     );

@@ -56,9 +56,14 @@ export function scriptOfType(
   const source = configMapData[key];
   const script = source?.trim() ? { name: key, source } : scriptsIn(directory).get(type);
   if (script) return script;
-  throw new Error(
-    `there is no type ${type}; use one of ${[...scriptsIn(directory).keys()].join(', ')}, or add ${key} to lua.providers`,
-  );
+  const prefix = KEY_PREFIXES[directory];
+  const own = Object.keys(configMapData).filter((name) => name !== key && name.startsWith(prefix));
+  const known = new Set([
+    ...(directory === 'metrics' ? ['prometheus'] : []),
+    ...scriptsIn(directory).keys(),
+    ...own.map((name) => name.slice(prefix.length)),
+  ]);
+  throw new Error(`there is no type ${type}; use one of ${[...known].join(', ')}, or add ${key} to lua.providers`);
 }
 
 /** `name` is a class type such as `nginx`, `<Kind>.<group>`, or a key such as `lua.metrics.datadog`. */
@@ -66,6 +71,13 @@ export function bundledScript(name: string): Script | undefined {
   const [, directory, type = ''] = /^lua\.(metrics|notifier)\.(.*)$/.exec(name) ?? [];
   if (directory) return scriptsIn(directory === 'metrics' ? 'metrics' : 'notifiers').get(type);
   return scriptsIn('ingress').get(name) ?? scriptsIn('resources').get(name);
+}
+
+/** The keys of the bundled scripts for metric sources and notifiers. */
+export function bundledKeys(): string[] {
+  return (['metrics', 'notifiers'] as const).flatMap((directory) =>
+    [...scriptsIn(directory).keys()].map((type) => KEY_PREFIXES[directory] + type),
+  );
 }
 
 export function bundledNames(): string[] {

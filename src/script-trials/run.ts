@@ -16,7 +16,7 @@ import { escapeControls } from '../api/text.ts';
 import { sandbox } from '../controller/providers.ts';
 import { messageOf } from '../kube/errors.ts';
 import { abilitiesOfScript } from '../lua/declaration.ts';
-import { bundledNames, bundledScript } from '../lua/providers.ts';
+import { bundledKeys, bundledNames, bundledScript } from '../lua/providers.ts';
 import { readDocuments, type SourceDocument } from '../manifests/documents.ts';
 import { readText } from '../manifests/text.ts';
 import { routeProblems, settingProblems, type Setting } from '../traffic/features.ts';
@@ -105,7 +105,9 @@ export async function tryScript(script: Script, input: Table): Promise<ScriptRes
 export async function runScript(nameOrPath: string, inputPath: string): Promise<string[]> {
   const bundled = bundledScript(nameOrPath);
   if (!bundled && !existsSync(nameOrPath)) {
-    throw new Error(`${nameOrPath}: no such file; name a Lua file or one of ${bundledNames().join(', ')}`);
+    throw new Error(
+      `${nameOrPath}: no such file; name a Lua file or one of ${[...bundledNames(), ...bundledKeys()].join(', ')}`,
+    );
   }
   const script = bundled ?? { name: nameOrPath, source: await readText(nameOrPath) };
   const { value: input } = await readOne(inputPath, objSchema);

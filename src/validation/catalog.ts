@@ -47,3 +47,23 @@ export function parseCatalog(json: string | undefined): { catalog: Catalog; prob
   };
   return { catalog, problems };
 }
+
+/** A problem for each source and notifier whose type has no script. `scriptOf` throws for such a type. */
+export function typeProblems(
+  { metricSources, notifiers }: Catalog,
+  scriptOf: (directory: 'metrics' | 'notifiers', type: string) => unknown,
+): string[] {
+  const problemOf = (path: string, ...script: Parameters<typeof scriptOf>): string[] => {
+    try {
+      scriptOf(...script);
+      return [];
+    } catch (error) {
+      return [`${path}.type: ${(error as Error).message}`];
+    }
+  };
+  const scripted = Object.entries(metricSources).filter(([, { type }]) => type !== 'prometheus');
+  return [
+    ...scripted.flatMap(([name, { type }]) => problemOf(`metricSources.${name}`, 'metrics', type)),
+    ...Object.entries(notifiers).flatMap(([name, { type }]) => problemOf(`notifiers.${name}`, 'notifiers', type)),
+  ];
+}

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { foldSample } from '../../src/checks/sample.ts';
 import { Simulation } from './simulation.ts';
 
 const HOUR_MS = 3_600_000;
@@ -19,6 +20,22 @@ test('the deadline of a check before the start does not run while something else
   await sim.rest(Infinity);
   expect(sim.status.waiting.for).toBe('Approval');
   expect(statuses.map(({ message }) => message).filter((message) => message.includes('no progress'))).toEqual([]);
+});
+
+test('the deadline of a webhook that errs runs from its last request to wait', async () => {
+  const sim = await start({ gated: true });
+  let sample = { outcome: 'Pending', isAwaited: true, message: 'with the board' };
+  sim.sluice.sampleOf = ({ check, scope, previous = { name: check.name, scope } }) =>
+    foldSample({ successThreshold: 1, failureThreshold: 3 }, previous, sample, sim.clock.nowMs);
+  const isStalled = () => sim.status.conditions.some(({ reason }) => reason === 'NoEvidence');
+  await sim.user.newImage();
+  await sim.wait(HOUR_MS / 4);
+  sample = { outcome: 'Error', message: 'the webhook answered 502' };
+  await sim.until(() => sim.status.checks[0].state === 'Error');
+  await sim.wait(60_000);
+  expect(isStalled()).toBe(false);
+  await sim.wait(HOUR_MS / 4);
+  expect(isStalled()).toBe(true);
 });
 
 test('a verdict from before a freeze does not start a release after it', async () => {

@@ -72,7 +72,9 @@ export class Process {
       // A script takes time, so a pass that asks for another result at every moment never ends.
       sandbox: { run: (call) => new Promise((resolve) => this.after(1, () => resolve(runScript(call)))) },
       measure: (task) =>
-        new Promise((resolve) => this.after(clock.between(10, 8000), () => resolve(this.#sample(task)))),
+        new Promise((resolve) =>
+          this.after(clock.between(10, 8000), () => resolve(this.#sluice.sampleOf?.(task) ?? this.#sample(task))),
+        ),
     });
     const { lane } = this.leader.releases;
     const { wake } = lane;
@@ -142,6 +144,8 @@ export class Process {
 
 export class Sluice {
   process;
+  /** A test sets this to give checks other results than their usual verdicts. */
+  sampleOf;
   passes = 0;
   /** Every request to write, whether or not it changed anything. */
   writes = 0;

@@ -1260,6 +1260,10 @@ spec:
                       isAwaited:
                         description: Another system is still deciding, so no deadline runs.
                         type: boolean
+                      awaitedAt:
+                        description: When that system last said so. The deadline runs from then.
+                        type: string
+                        maxLength: 40
                       finished:
                         description: True when there is nothing more to measure.
                         type: boolean
@@ -3621,6 +3625,10 @@ spec:
                       isAwaited:
                         description: Another system is still deciding, so no deadline runs.
                         type: boolean
+                      awaitedAt:
+                        description: When that system last said so. The deadline runs from then.
+                        type: string
+                        maxLength: 40
                       finished:
                         description: True when there is nothing more to measure.
                         type: boolean

@@ -92,11 +92,17 @@ export function decidingChecks({ terms }: Situation, when: Check['when']): Resol
   return terms.checks.map(({ resolved }) => resolved).filter((check) => check.when === when && !check.advisory);
 }
 
-/** It stalls at the deadline, counted from `sinceMs`, unless another system has said that it is still deciding. */
+/** It stalls at the deadline, counted from `sinceMs`, or from when another system last said that it was still deciding. */
 export function checkWait(situation: Situation, status: CheckStatus, sinceMs: number): Wait {
+  const advisory = situation.terms.checks
+    .filter(({ resolved }) => resolved.advisory)
+    .map(({ written }) => written.name);
+  const awaitedMs = findings(situation).statuses.flatMap(({ name, awaitedAt }) =>
+    awaitedAt && !advisory.includes(name) ? [Date.parse(awaitedAt)] : [],
+  );
   return {
     for: 'Check',
     message: describeCheck(status),
-    untilMs: status.isAwaited ? undefined : sinceMs + deadlineMs(situation),
+    untilMs: status.isAwaited ? undefined : Math.max(sinceMs, ...awaitedMs) + deadlineMs(situation),
   };
 }

@@ -63,7 +63,9 @@ test.each([
 });
 
 test('run lists the bundled names when it finds no script', async () => {
-  await expect(lua('run', 'ngnix', '--input', 'x')).rejects.toThrow(/ngnix: no such file; .* nginx,/);
+  await expect(lua('run', 'ngnix', '--input', 'x')).rejects.toThrow(
+    /ngnix: no such file; .* nginx, .* lua.metrics.datadog,/,
+  );
 });
 
 test('test shows each kind of failure, and exits with 1', async () => {
