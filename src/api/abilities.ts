@@ -47,6 +47,8 @@ export const abilitiesSchema = z.strictObject({
 export type Abilities = z.infer<typeof abilitiesSchema> & {
   /** Its script declares nothing, and has to refuse by itself what it cannot do. */
   isAssumed?: boolean;
+  /** Which routes it can keep apart from other requests to the same Service, as a TrafficRouting needs. */
+  oneService?: 'any' | 'matches';
 };
 
 /** Undefined if there is no such script. Throws an Obstacle for a declaration that cannot be read. */

@@ -28,7 +28,8 @@ export function withPolicy(rollout: Rollout, policy: Policy | undefined = stored
 /** What a Rollout may say under an enforced policy. A field that is not named here is not its to set. */
 function permitted(spec: Spec, terms: PolicyTerms): Spec {
   const { workloadRef, policyName, group, disabled, approvals, notifications } = spec;
-  const { trafficRoutings, disableGenerateCanaryService, patchPodTemplateMetadata, ...stages } = strategyOf({ spec });
+  const stages = strategyOf({ spec });
+  const { trafficRoutings, trafficRoutingRef, disableGenerateCanaryService, patchPodTemplateMetadata } = stages;
   const isImposed = (name: string): boolean => terms.checks?.some((check) => check.name === name) ?? false;
   const ownSteps = !stagesOf(terms).steps && {
     // A step that names a check would keep it from running at any other.
@@ -36,7 +37,13 @@ function permitted(spec: Spec, terms: PolicyTerms): Spec {
     enableExtraWorkloadForCanary: stages.enableExtraWorkloadForCanary,
     scaleDownDelaySeconds: stages.scaleDownDelaySeconds,
   };
-  const kept = { trafficRoutings, disableGenerateCanaryService, patchPodTemplateMetadata, ...ownSteps };
+  const kept = {
+    trafficRoutings,
+    trafficRoutingRef,
+    disableGenerateCanaryService,
+    patchPodTemplateMetadata,
+    ...ownSteps,
+  };
   return {
     workloadRef,
     policyName,

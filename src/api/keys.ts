@@ -4,6 +4,13 @@ export const GROUP = 'rollouts.kruise.io';
 export const ROLLOUT = { apiVersion: `${GROUP}/v1beta1`, kind: 'Rollout' } as const;
 export const V1ALPHA1 = `${GROUP}/v1alpha1`;
 export const CRD_NAME = `rollouts.${GROUP}`;
+/** A route that several Rollouts share. */
+export const SHARED_ROUTE = { apiVersion: V1ALPHA1, kind: 'TrafficRouting' } as const;
+
+// On such a route.
+export const SHARED_ROUTE_FINALIZER = `${GROUP}/trafficrouting`;
+/** Followed by the name of a Rollout that is using it, this is a finalizer too. */
+export const MEMBER_PREFIX = `progressing.${GROUP}/`;
 
 // On a Rollout.
 export const FINALIZER = `${GROUP}/rollout`;

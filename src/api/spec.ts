@@ -145,7 +145,7 @@ const stagesSchema = z.object({
   steps: z.array(stepSchema).max(50).optional().describe('The steps of a release, in order.'),
   trafficRoutings: z.array(routingSchema).max(8).optional().describe('The Services and routers that move together.'),
   failureThreshold: intOrPercent.optional().describe('How many of a step’s pods may be unready. Default: 0.'),
-  trafficRoutingRef: name.optional().describe('Not supported: use trafficRoutings.'),
+  trafficRoutingRef: name.optional().describe('A TrafficRouting, whose route is in force during the steps.'),
   disableGenerateCanaryService: z.boolean().optional().describe('Leaves Services alone, for meshes with subsets.'),
 });
 

@@ -79,6 +79,7 @@ const releaseSchema = summarySchema.extend({
     .describe('What the release is doing.'),
   style: z.enum(['Partition', 'Canary', 'BlueGreen']).describe('The style that it started with.'),
   podMetadata: podMetadataSchema.optional().describe('The patchPodTemplateMetadata that it started with.'),
+  sharedRoute: text('The TrafficRouting that it started with.').optional(),
   workloadUID: text('The workload that it belongs to.'),
   stableRevision: text('The revision label of the stable pods.'),
   replicasAtStart: count('The size of the workload when it started.'),
@@ -134,7 +135,7 @@ const wiringSchema = z.object({
 });
 export type Wiring = z.infer<typeof wiringSchema>;
 
-const routingStateSchema = wiringSchema.extend({
+export const routingStateSchema = wiringSchema.extend({
   targets: z.array(routingSchema).describe('The trafficRoutings that the release started with.'),
   sharedService: flag('The disableGenerateCanaryService that it started with.'),
   steeredAs: text('The Rollout that began to steer the routes, if it was another.').optional(),

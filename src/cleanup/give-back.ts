@@ -5,19 +5,22 @@ import { pino } from 'pino';
 import { EMPTY_CATALOG } from '../api/catalog.ts';
 import { refOf } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
-import { BYPASS, PROVIDERS } from '../api/keys.ts';
+import { BYPASS, PROVIDERS, SHARED_ROUTE, SHARED_ROUTE_FINALIZER } from '../api/keys.ts';
 import { openRelease, workloadKey, type Rollout } from '../api/rollout.ts';
+import type { SharedRoute } from '../api/shared-route.ts';
 import { oneLine } from '../api/text.ts';
 import { converterNamespace, readCrd } from '../controller/migration.ts';
 import { withProviders } from '../controller/providers.ts';
 import { Reconciler, type World } from '../controller/reconcile.ts';
 import { listRolloutsOf } from '../controller/rollouts.ts';
+import { passSharedRoute, type SharedRouteWorld } from '../controller/shared-routes.ts';
 import { NotSynced, Watches } from '../controller/watches.ts';
 import { patchWhole } from '../controller/whole-version.ts';
-import { Client, type Api } from '../kube/client.ts';
+import { Client, listIn, type Api } from '../kube/client.ts';
 import { admissionFailureOf, ignoring, messageOf } from '../kube/errors.ts';
 import type { KubeObject, ObjectRef, StringMap } from '../kube/objects.ts';
 import { dropManagers } from '../kube/ownership.ts';
+import { keyOf } from '../kube/store.ts';
 import { IN_FLIGHT_MS } from '../release/converge/config.ts';
 import type { Plan } from '../release/report/report.ts';
 import { isBypassed } from '../workloads/hold.ts';
@@ -43,7 +46,9 @@ export async function cleanUp(
   targets: CleanupTarget[],
   { namespaces, sluiceNamespace }: { namespaces: string[]; sluiceNamespace?: string },
 ): Promise<void> {
-  if (targets.length === 0) return console.log('nothing to clean up');
+  const shared = (await listIn<SharedRoute>(client, SHARED_ROUTE, namespaces).catch(ignoring(403, 404))) ?? [];
+  const marked = shared.filter(({ metadata }) => metadata.finalizers?.includes(SHARED_ROUTE_FINALIZER));
+  if (targets.length + marked.length === 0) return console.log('nothing to clean up');
   const providers = await readProviders(client, sluiceNamespace);
   const watches = new Watches({
     client,
@@ -64,6 +69,11 @@ export async function cleanUp(
     },
     AT_ONCE,
   );
+  for (const route of marked) {
+    await giveBackSharedRoute({ client, watches, providers }, route).catch((error: unknown) =>
+      failures.push(`${route.kind} ${keyOf(route.metadata)}: ${messageOf(error)}`),
+    );
+  }
   watches.stop();
   if (failures.length > 0) throw new Error(`not cleaned up: ${failures.join('; ')}`);
 }
@@ -103,6 +113,32 @@ async function giveBack(tools: Tools, target: CleanupTarget): Promise<string> {
   return outcome === 'Abandoned' ? 'cleaned up; Kubernetes finishes the update' : 'cleaned up';
 }
 
+function outletOf({ client, watches, providers }: Tools): SharedRouteWorld {
+  return {
+    api: client,
+    givesBack: true,
+    read: (key, home, work) => withProviders(providers, watches.view(key, home), work),
+    remember: (object) => watches.cacheOf(object)?.remember(object),
+    forget: (object) => watches.cacheOf(object)?.forget(object),
+    nowMs: Date.now,
+  };
+}
+
+/** One that other Rollouts are still using stays in force. */
+async function giveBackSharedRoute(tools: Tools, { metadata }: SharedRoute): Promise<void> {
+  for (const deadlineMs = Date.now() + PATIENCE_MS; Date.now() < deadlineMs; await sleep(POLL_MS)) {
+    try {
+      const plan = await passSharedRoute(outletOf(tools), keyOf(metadata));
+      const { phase, waitingFor, routing } = plan?.status ?? {};
+      if (!plan || phase === 'Progressing' || (phase && !routing)) return;
+      if (waitingFor === 'Obstacle') throw new Error(plan.status?.message);
+    } catch (error) {
+      if (!(error instanceof NotSynced)) throw explained(error);
+    }
+  }
+  throw new Error(`gave up after ${PATIENCE_MS / 1000} s; run the command again to go on`);
+}
+
 /** As when copies of configuration have just been retired, and are removed in a moment. */
 function isDueSoon({ wakeAtMs = Infinity }: Plan): boolean {
   return wakeAtMs <= Date.now() + IN_FLIGHT_MS;
@@ -110,12 +146,13 @@ function isDueSoon({ wakeAtMs = Infinity }: Plan): boolean {
 
 /** Ends with the first pass that has nothing to write or to wait for. Adds what it patches to `written`. */
 async function passUntilQuiet(tools: Tools, target: CleanupTarget, written: Map<string, ObjectRef>): Promise<void> {
-  const { client, watches, providers } = tools;
+  const { client } = tools;
   const { namespace, workload } = target;
   let rollouts: Rollout[] = [];
   let last: Plan | undefined;
   let [quiet, patched] = [false, false];
   const world: World = {
+    ...outletOf(tools),
     api: {
       get: (ref) => client.get(ref),
       create: (object) => client.create(object),
@@ -127,12 +164,8 @@ async function passUntilQuiet(tools: Tools, target: CleanupTarget, written: Map<
         return result;
       },
     },
-    givesBack: true,
     rolloutsOf: () => [...rollouts],
     liveRollouts: async () => rollouts,
-    read: (key, home, work) => withProviders(providers, watches.view(key, home), work),
-    remember: (object) => watches.cacheOf(object)?.remember(object),
-    forget: (object) => watches.cacheOf(object)?.forget(object),
     catalog: () => EMPTY_CATALOG,
     measurements: () => [],
     announce: (_key, rollout, plan) => {
@@ -142,7 +175,6 @@ async function passUntilQuiet(tools: Tools, target: CleanupTarget, written: Map<
         !plan ||
         (plan.writes.length === 0 && !isDueSoon(plan) && !openRelease(rollout) && same(rollout.status, plan.status));
     },
-    nowMs: Date.now,
   };
   const reconciler = new Reconciler(world);
   let passedAtMs = Date.now();
@@ -151,6 +183,8 @@ async function passUntilQuiet(tools: Tools, target: CleanupTarget, written: Map<
     try {
       rollouts = await listRolloutsOf(client, namespace, workload);
       await reconciler.pass(workloadKey(namespace, workload));
+      const shared = last?.status.release?.sharedRoute;
+      if (shared) await passSharedRoute(world, `${namespace}/${shared}`);
       if (quiet && !patched) return;
       passedAtMs = Date.now();
     } catch (error) {

@@ -1,12 +1,14 @@
 /** Gives the admission handlers their view of the cluster. Every replica has one, whether or not it leads. */
 import { POD } from '../api/cluster.ts';
-import { RELEASE_FREEZE, RELEASE_POLICY } from '../api/keys.ts';
+import { RELEASE_FREEZE, RELEASE_POLICY, SHARED_ROUTE } from '../api/keys.ts';
 import { groupKind } from '../api/rollout.ts';
+import type { SharedRoute } from '../api/shared-route.ts';
 import type { Reference } from '../api/spec.ts';
 import { Client } from '../kube/client.ts';
 import { ignoring } from '../kube/errors.ts';
 import { findAbilities } from '../lua/providers.ts';
 import { withStepInForce } from '../release/edits.ts';
+import { withSharedRouteInForce } from '../traffic/shared-route.ts';
 import { createAdmission, type AdmissionWorld } from '../webhook/admission.ts';
 import type { AuthorityWorld } from '../webhook/authority.ts';
 import { admitFreeze, admitPolicy } from '../webhook/fleet.ts';
@@ -46,6 +48,17 @@ export function connectAdmission({ client, settings, configuration, authority, c
       return lookUp({ api: client, namespace: rollout.metadata.namespace ?? '', providers }, (cluster) =>
         withStepInForce({ rollout, cluster, catalog, measurements: [] }, edit, Date.now()),
       );
+    },
+    sharedRoutes: async (namespace) =>
+      (await client.list<SharedRoute>(SHARED_ROUTE, { namespace }).catch(ignoring(403, 404))) ?? [],
+    withSharedRouteInForce: async (shared, edit) => {
+      await configuration.synced();
+      const surroundings = {
+        api: client,
+        namespace: shared.metadata.namespace ?? '',
+        providers: configuration.scripts,
+      };
+      return lookUp(surroundings, (cluster) => withSharedRouteInForce(shared, cluster, edit));
     },
     catalog: () => configuration.catalog,
     abilitiesOf: (provider) => findAbilities(provider, configuration.scripts),

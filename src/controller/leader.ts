@@ -4,10 +4,12 @@ import { Sandbox } from '../lua/sandbox.ts';
 import type { Installation } from './installation.ts';
 import { Loop } from './loop.ts';
 import { Releases } from './releases.ts';
+import { SharedRoutes } from './shared-routes.ts';
 
 export class Leader {
   readonly loop: Loop;
   readonly releases: Releases;
+  readonly sharedRoutes: SharedRoutes;
   readonly #sandbox: Pick<Sandbox, 'run' | 'close'>;
 
   /** `installation.client` must refuse to write once the term has ended. */
@@ -17,6 +19,7 @@ export class Leader {
     this.loop = new Loop({ ...installation, clock, sandbox, scripts: () => configuration.scripts });
     configuration.onScripts = () => this.loop.scriptsChanged();
     this.releases = new Releases(this.loop, { ...installation, clock, sandbox });
+    this.sharedRoutes = new SharedRoutes(this.loop, { ...installation, clock });
   }
 
   async stop(): Promise<void> {

@@ -23,10 +23,8 @@ import { Story, type Log } from './story.ts';
 import { Substitutes } from './substitutes.ts';
 import { urgencyOf } from './urgency.ts';
 import { NotSynced } from './watches.ts';
-import { isByHoldPolicy, isRefusal, isStale, Writer, type Outlet } from './writer.ts';
+import { isByHoldPolicy, isRefusal, isStale, STALE_RETRY_MS, Writer, type Outlet } from './writer.ts';
 
-/** A stale write is followed by the event that it missed. This is for one that has none. */
-const STALE_RETRY_MS = 2000;
 /** Every pod changes the counts and the message, and a write for each would cost more than the release itself. */
 const PROGRESS_DELAY_MS = 1000;
 

@@ -3,19 +3,23 @@ import type { Logger } from 'pino';
 import type { Write } from '../api/cluster.ts';
 import { isObject } from '../api/json.ts';
 import { ROLLOUT } from '../api/keys.ts';
-import { isSameRelease, type Rollout } from '../api/rollout.ts';
+import { isSameRelease } from '../api/rollout.ts';
 import type { Status } from '../api/status.ts';
 import { messageOf } from '../kube/errors.ts';
+import type { KubeObject } from '../kube/objects.ts';
 
 export type Log = Pick<Logger, 'debug' | 'info'>;
 
 export class Story {
   readonly #log: Log | undefined;
-  readonly #subject: { namespace: string | undefined; rollout: string };
+  readonly #subject: Record<string, string | undefined>;
 
-  constructor(log: Log | undefined, { metadata }: Rollout) {
+  constructor(log: Log | undefined, { kind, metadata }: KubeObject) {
     this.#log = log;
-    this.#subject = { namespace: metadata.namespace, rollout: metadata.name };
+    this.#subject = {
+      namespace: metadata.namespace,
+      [kind === ROLLOUT.kind ? 'rollout' : 'trafficRouting']: metadata.name,
+    };
   }
 
   /** A pass may go through several stages, and the line is for the one in which it comes to rest. */

@@ -3,7 +3,6 @@ import { refOf, update, withMetadata, type Write } from '../api/cluster.ts';
 import { mergePatch, same } from '../api/json.ts';
 import { FINALIZER, HOLD_POLICY, REVISIONS } from '../api/keys.ts';
 import type { Rollout } from '../api/rollout.ts';
-import type { Status } from '../api/status.ts';
 import type { Verdicts } from '../api/verdicts.ts';
 import type { Api } from '../kube/client.ts';
 import { admissionFailureOf, ApiError, isStatus } from '../kube/errors.ts';
@@ -11,6 +10,9 @@ import type { KubeObject } from '../kube/objects.ts';
 import { withContents } from '../workloads/config/copies.ts';
 import { Story } from './story.ts';
 import { patchWhole } from './whole-version.ts';
+
+/** A stale write is followed by the event that it missed. This is for one that has none. */
+export const STALE_RETRY_MS = 2000;
 
 export interface Outlet {
   api: Pick<Api, 'get' | 'create' | 'patch' | 'remove'>;
@@ -38,13 +40,13 @@ export class Writer {
     return changed;
   }
 
-  async setStatus(rollout: Rollout, status: Status): Promise<Rollout> {
-    if (same(rollout.status, status)) return rollout;
+  async setStatus<T extends KubeObject & { status?: object }>(object: T, status: NonNullable<T['status']>): Promise<T> {
+    if (same(object.status, status)) return object;
     const patch = {
-      metadata: { resourceVersion: rollout.metadata.resourceVersion },
-      status: mergePatch(rollout.status ?? {}, status),
+      metadata: { resourceVersion: object.metadata.resourceVersion },
+      status: mergePatch(object.status ?? {}, status),
     };
-    return (await this.#send({ verb: 'patch', object: rollout, patch }, 'status')) as Rollout;
+    return (await this.#send({ verb: 'patch', object, patch }, 'status')) as T;
   }
 
   async setFinalizer(rollout: Rollout, wanted: boolean): Promise<Rollout> {

@@ -21,6 +21,7 @@ import { rolloutProblems, rolloutWarnings } from '../validation/rollout.ts';
 import { admitVerbs } from '../webhook/verbs.ts';
 import { impliedManifests, isPolicyOrFreeze, policyInFiles, readPolicies } from './policies.ts';
 import { referenceFindings, type Subject } from './references.ts';
+import { isSharedRoute, sharedRouteFindings } from './shared-routes.ts';
 
 const rolloutSchema = (spec: z.ZodObject) =>
   z.object({ apiVersion: z.string(), kind: z.string(), metadata: metadataSchema, spec });
@@ -46,10 +47,12 @@ export async function lint(
   const providers = dataOf(PROVIDERS) ?? {};
 
   const implied = wellFormed ? impliedManifests(manifests) : [];
-  const hasWork = rollouts.length + implied.length > 0 || (!complete && manifests.some(isPolicyOrFreeze));
+  const sharedRoutes = manifests.filter(isSharedRoute);
+  const hasOtherWork = sharedRoutes.length > 0 || manifests.some(isPolicyOrFreeze);
+  const hasWork = rollouts.length + implied.length > 0 || (!complete && hasOtherWork);
   if (!hasWork && wellFormed) throw new Error('there is no Rollout in these files; name its file with -f');
   const { policies, findings: ofPolicies } = readPolicies(manifests, catalog);
-  findings.push(...ofPolicies);
+  findings.push(...ofPolicies, ...sharedRoutes.flatMap((manifest) => sharedRouteFindings(manifest, providers)));
   const surroundings = {
     catalog,
     providers,

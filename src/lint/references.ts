@@ -2,9 +2,10 @@
 import { CRON_JOB, SERVICE } from '../api/cluster.ts';
 import type { PolicyView } from '../api/inheritance.ts';
 import { withEntries } from '../api/json.ts';
-import { PROVIDERS } from '../api/keys.ts';
+import { PROVIDERS, SHARED_ROUTE } from '../api/keys.ts';
 import type { Path, Problem } from '../api/problems.ts';
 import { groupKind, routeOf, stepsOf, strategyOf, strategyPath, type Rollout } from '../api/rollout.ts';
+import { sharedRouteOf } from '../api/shared-route.ts';
 import type { Routing } from '../api/spec.ts';
 import type { Route } from '../api/status.ts';
 import { withProviders } from '../controller/providers.ts';
@@ -38,7 +39,9 @@ export async function referenceFindings(subject: Subject, complete: boolean): Pr
   const workload = find<Workload>(neighbours, spec.workloadRef)?.object;
   const kind = workload && kindOf(workload);
   const unsupported = workload && kind?.unsupported(withoutHold(workload, readHold(workload, kind)));
+  const sharedRoute = sharedRouteOf(rollout.object);
   const findings = [
+    ...(sharedRoute ? absence(subject, { ...SHARED_ROUTE, name: sharedRoute, path: [] }, complete) : []),
     ...absence(subject, { ...spec.workloadRef, path: ['spec', 'workloadRef'] }, complete),
     ...(unsupported
       ? [findingAt(rollout, { path: ['spec', 'workloadRef'], message: `cannot be staged: ${unsupported}` })]

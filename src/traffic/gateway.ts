@@ -48,6 +48,7 @@ const HTTP_ABILITIES: Abilities = {
   ],
   ignores: ['trafficBesideMatches'],
   acknowledgement: 'parents',
+  oneService: 'matches',
 };
 const NOT_IN_GRPC: FeatureName[] = ['query', 'queryPattern', 'path', 'pathPattern', 'sticky'];
 const GRPC_ABILITIES: Abilities = {

@@ -36,7 +36,10 @@ export const ingress: Router = {
       provider: source,
     })),
   problems: ingressProblems,
-  abilities: (routing, abilitiesOf) => sourcesOf(routing).flatMap((source) => abilitiesOf(source) ?? []),
+  abilities: (routing, abilitiesOf) =>
+    sourcesOf(routing)
+      .flatMap((source) => abilitiesOf(source) ?? [])
+      .map((declared) => ({ ...declared, oneService: 'any' })),
   steerings: (link) => sourcesOf(link.routing).map((source) => scriptedSteering(link, source)),
   checkSurroundings(link) {
     requireKnownController(link);

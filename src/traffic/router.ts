@@ -37,6 +37,8 @@ export interface TrafficContext {
   workload: KubeObject;
   /** Absent once the workload has gone. */
   pods?: PodLabels;
+  /** The route may merely mark requests, and leave it to others to tell the pods apart. */
+  mayOnlyMark?: boolean;
   state: RoutingState;
 }
 

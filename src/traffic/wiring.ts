@@ -80,8 +80,8 @@ export function wireRouters(context: TrafficContext, route: Route | undefined): 
   };
 }
 
-function requireAbilities({ cluster, routing, state }: Link, route: Route): void {
-  const setting = settingOf(routing, state.sharedService);
+function requireAbilities({ cluster, routing, state, mayOnlyMark }: Link, route: Route): void {
+  const setting = settingOf(routing, state.sharedService && !mayOnlyMark);
   const [problem] = abilitiesOfRouting(routing, (provider) => cluster.abilitiesOf(provider)).flatMap((router) => [
     ...settingProblems(router, setting),
     ...routeProblems(router, route, setting),

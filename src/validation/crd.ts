@@ -2,8 +2,9 @@
 import { z } from 'zod';
 import { freezeSpecSchema } from '../api/freeze.ts';
 import type { JsonObject } from '../api/json.ts';
-import { GROUP, RELEASE_FREEZE, RELEASE_POLICY, SLUICE_GROUP } from '../api/keys.ts';
+import { GROUP, RELEASE_FREEZE, RELEASE_POLICY, SHARED_ROUTE, SLUICE_GROUP } from '../api/keys.ts';
 import { policySpecSchema } from '../api/policy.ts';
+import { sharedRouteSpecSchema, sharedRouteStatusSchema } from '../api/shared-route.ts';
 import { specSchema } from '../api/spec.ts';
 import { statusSchema } from '../api/status.ts';
 import { alphaSpecSchema } from '../kruise/v1alpha1.ts';
@@ -63,6 +64,30 @@ function version(name: string, spec: z.ZodObject): JsonObject {
     subresources: { status: {} },
     additionalPrinterColumns: COLUMNS,
     schema: schemaOf(rollout),
+  };
+}
+
+export function sharedRouteCrd(): JsonObject {
+  const { kind } = SHARED_ROUTE;
+  const object = z
+    .object({
+      ...IDENTITY,
+      spec: sharedRouteSpecSchema.describe('The route.'),
+      status: sharedRouteStatusSchema.optional().describe('Whether it is in force.'),
+    })
+    .describe('A route that is in force while any of the Rollouts that name it is releasing.');
+  const additionalPrinterColumns = COLUMNS.filter(({ name }) => ['Status', 'Message', 'Age'].includes(name));
+  const served = { name: 'v1alpha1', served: true, storage: true, subresources: { status: {} } };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `trafficroutings.${GROUP}` },
+    spec: {
+      group: GROUP,
+      scope: 'Namespaced',
+      names: { kind, listKind: `${kind}List`, plural: 'trafficroutings', singular: 'trafficrouting' },
+      versions: [{ ...served, additionalPrinterColumns, schema: schemaOf(object) }],
+    },
   };
 }
 

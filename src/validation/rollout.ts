@@ -12,7 +12,6 @@ import {
   type Rollout,
   type Specified,
 } from '../api/rollout.ts';
-import { parseShare } from '../api/share.ts';
 import type { Match, PodMetadata, Routing, Step } from '../api/spec.ts';
 import { windowProblems } from '../api/windows.ts';
 import { checkProblems } from '../checks/rules.ts';
@@ -20,15 +19,13 @@ import { annotationProblems } from '../kruise/annotations.ts';
 import { hasRouter, routersOf } from '../traffic/routers.ts';
 import { kindOf, KINDS } from '../workloads/kinds.ts';
 import { routerProblems, routerWarnings } from './routers.ts';
+import { isShareOfPods, stepProblems } from './steps.ts';
 
-const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const OBJECT_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const LABEL_WORD = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 /** The status repeats a step and the routings, a steered route keeps a copy, and etcd refuses an object of 1.5 MiB. */
 const MOST_SPEC_KIB = 128;
-const METHODS = ['*', 'GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS', 'TRACE', 'CONNECT'];
 export const NO_SECRETS = "Sluice has no right to Secrets; set the chart's value stageSecrets, or remove this";
-const NOT_A_SHARE = 'write a percentage from 0% to 100% with at most two decimals, such as 20% or 0.1%';
 
 /**
  * Names of templates, sources and notifiers are looked up only when a catalog is given. The routers are asked only about a
@@ -142,7 +139,7 @@ function distinct(problems: Problem[]): Problem[] {
 
 function strategyProblems(rollout: Specified): Problem[] {
   const { workloadRef, strategy } = rollout.spec;
-  const { steps, trafficRoutingRef, failureThreshold: tolerated = 0 } = strategyOf(rollout);
+  const { steps, failureThreshold: tolerated = 0 } = strategyOf(rollout);
   const kind = kindOf(workloadRef);
   const at = strategyPath(rollout);
   if (!strategy.canary === !strategy.blueGreen) {
@@ -176,7 +173,6 @@ function strategyProblems(rollout: Specified): Problem[] {
       kind?.placesPodsOnNodes && isFewer(replicas, all[i - 1]?.replicas),
       `a ${workloadRef.kind} cannot bring stable pods back mid-release; give at least as many as in the step before`,
     ]),
-    [[...at, 'trafficRoutingRef'], trafficRoutingRef, 'TrafficRouting objects are not supported; use trafficRoutings'],
     [
       [...at, 'failureThreshold'],
       typeof tolerated === 'number' ? tolerated < 0 : !isShareOfPods(tolerated),
@@ -201,81 +197,6 @@ function podMetadataProblems({ labels = {}, annotations = {} }: PodMetadata = {}
       keyRule('labels', key),
       [['labels', key], value && !LABEL_WORD.test(value), 'write a value of up to 63 letters, digits, -, _ and .'],
     ]),
-  );
-}
-
-function stepCheckRules({ checks: named = [] }: Step, { spec: { checks = [] } }: Specified): Rule[] {
-  return [
-    [
-      ['checks'],
-      checks.some(({ name, when }) => when && named.includes(name)),
-      'a check with when runs at no step; remove one of the two',
-    ],
-    ...named.map((name, i): Rule => [
-      ['checks', i],
-      !checks.some((check) => check.name === name),
-      `there is no check "${name}"; define it in spec.checks`,
-    ]),
-  ];
-}
-
-function stepProblems(step: Step, rollout: Specified): Problem[] {
-  const { replicas, traffic, matches = [], matchedTraffic, mirror, requestHeaderModifier: modifier } = step;
-  const headers = [...(modifier?.set ?? []), ...(modifier?.add ?? [])];
-  return [
-    ...broken(
-      [
-        ['replicas'],
-        typeof replicas === 'number'
-          ? replicas < (rollout.spec.group ? 0 : 1)
-          : !isShareOfPods(replicas) || percentOf(replicas) === 0,
-        'write a number of pods above 0, without quotes, or a percentage from 1% to 100%',
-      ],
-      [
-        ['replicas'],
-        replicas === 0 && rollout.spec.group && (routeOf(step) ?? step.checks?.length),
-        'a step with no pods can have no route and no check; remove those',
-      ],
-      [['traffic'], traffic !== undefined && !(parseShare(traffic) <= 100), NOT_A_SHARE],
-      [['matchedTraffic'], matchedTraffic !== undefined && !(parseShare(matchedTraffic) <= 100), NOT_A_SHARE],
-      [['matchedTraffic'], matchedTraffic && matches.length === 0, 'is a share of matching requests; add matches'],
-      [
-        ['mirror'],
-        mirror && (parseShare(traffic) > 0 || matches.length),
-        'a mirror step routes nothing else; split it',
-      ],
-      [['mirror', 'methods'], mirror?.methods.some((m) => !METHODS.includes(m)), `choose from ${METHODS.join(', ')}`],
-      [
-        ['requestHeaderModifier'],
-        headers.some(({ name, value }) => !TOKEN.test(name) || /\p{Cc}/u.test(value)),
-        'use header names without spaces or separators, and values of one line',
-      ],
-      ...stepCheckRules(step, rollout),
-    ),
-    ...matches.flatMap((match, i) => within(['matches', i], matchProblems(match))),
-  ];
-}
-
-function matchProblems({ headers = [], cookies = [], queryParams = [], path }: Match): Problem[] {
-  const named = (field: string, entries: { name?: string; key?: string; value: string }[]): Rule[] => {
-    const names = entries.map(({ key = '', name = key }) => (field === 'headers' ? name.toLowerCase() : name));
-    return entries.flatMap(({ value }, i): Rule[] => [
-      [[field, i, 'name'], !TOKEN.test(names[i] ?? ''), 'give a name without spaces or separators'],
-      [[field, i, 'name'], names.indexOf(names[i] ?? '') < i, 'is repeated; use another match for an alternative'],
-      [[field, i, 'value'], /\p{Cc}/u.test(value), 'remove the line break or control character'],
-    ]);
-  };
-  return broken(
-    [
-      [],
-      !path && headers.length + cookies.length + queryParams.length === 0,
-      'would match every request; add a condition',
-    ],
-    [['path', 'value'], path && path.type !== 'RegularExpression' && !path.value.startsWith('/'), 'start it with /'],
-    [['cookies'], cookies.some(({ value }) => /[\s;,"\\]/.test(value)), 'a value has no space, ; , " or \\; encode it'],
-    ...named('headers', headers),
-    ...named('cookies', cookies),
-    ...named('queryParams', queryParams),
   );
 }
 
@@ -304,8 +225,4 @@ function routingProblems(routing: Routing, rollout: Specified): Problem[] {
 /** A number and a percentage cannot be compared until the workload's size is known. */
 function isFewer(a: Step['replicas'], b: Step['replicas']): boolean {
   return typeof a === 'number' && typeof b === 'number' ? a < b : percentOf(a) < percentOf(b);
-}
-
-function isShareOfPods(value: string | undefined): boolean {
-  return percentOf(value) <= 100;
 }

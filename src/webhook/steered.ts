@@ -1,6 +1,8 @@
 /** Admission of a Service or a route that a release is steering: no write of the user's takes the step out of it. */
+import { SERVICE } from '../api/cluster.ts';
 import { FIELD_MANAGER } from '../api/keys.ts';
 import { openRelease, type Rollout } from '../api/rollout.ts';
+import type { SharedRoute } from '../api/shared-route.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { isSteeredBy, withStoredMarks, type Edit, type Overlay } from '../traffic/overlay.ts';
 import type { AdmissionRequest, Answer } from './review.ts';
@@ -8,6 +10,8 @@ import type { AdmissionRequest, Answer } from './review.ts';
 export interface SteeringWorld {
   liveRollouts(namespace: string): Promise<Rollout[]>;
   withStepInForce(rollout: Rollout, edit: Edit): Promise<Overlay>;
+  sharedRoutes(namespace: string): Promise<SharedRoute[]>;
+  withSharedRouteInForce(shared: SharedRoute, edit: Edit): Promise<Overlay>;
   sluiceUser: string;
 }
 
@@ -19,7 +23,10 @@ export async function admitSteered(world: SteeringWorld, request: AdmissionReque
   const steering = (await world.liveRollouts(namespace)).filter(
     (rollout) => openRelease(rollout) && rollout.status?.routing && isSteeredBy(rollout.status.routing, stored),
   );
-  if (steering.length === 0) return { allowed: true };
+  const sharing = (stored.kind === SERVICE.kind ? [] : await world.sharedRoutes(namespace)).filter(
+    ({ status }) => status?.routing && isSteeredBy(status.routing, stored),
+  );
+  if (steering.length + sharing.length === 0) return { allowed: true };
   let object = withStoredMarks({ stored, sent });
   const warnings: string[] = [];
   for (const rollout of steering) {
@@ -27,6 +34,11 @@ export async function admitSteered(world: SteeringWorld, request: AdmissionReque
     object = laid.object;
     // It is stored all the same: the user may be taking the application out of the route in an emergency.
     if (laid.obstacle) warnings.push(`this stops the release of Rollout ${rollout.metadata.name}: ${laid.obstacle}`);
+  }
+  for (const shared of sharing) {
+    const laid = await world.withSharedRouteInForce(shared, { stored, sent: object });
+    object = laid.object;
+    if (laid.obstacle) warnings.push(`this stops TrafficRouting ${shared.metadata.name}: ${laid.obstacle}`);
   }
   return { allowed: true, object, warnings };
 }

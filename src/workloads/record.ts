@@ -41,6 +41,8 @@ const recordSchema = z.object({
   /** Who has changed the template since it was stable. */
   authors: z.array(z.string()).optional(),
   style: z.enum(['Partition', 'Canary', 'BlueGreen']).optional(),
+  /** The TrafficRouting that may lead to the candidate. */
+  sharedRoute: z.string().optional(),
   /** What has been steered, and in which Rollout's name. */
   routing: z
     .object({ rollout: z.string(), targets: z.array(routingSchema), sharedService: z.boolean().optional() })

@@ -1,7 +1,7 @@
 // Files that are made from the source. `npm run generate` writes them, and a test fails when one is stale.
 import { readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
-import { freezeCrd, policyCrd, rolloutCrd } from '../../src/validation/crd.ts';
+import { freezeCrd, policyCrd, rolloutCrd, sharedRouteCrd } from '../../src/validation/crd.ts';
 import { kindTemplates } from './kinds.ts';
 import { reference } from './reference.ts';
 import { routerTable } from './routers.ts';
@@ -20,6 +20,7 @@ export function generatedFiles() {
     'charts/sluice/files/crd.yaml': asYaml(crd),
     'charts/sluice/files/policy-crd.yaml': asYaml(policyCrd()),
     'charts/sluice/files/freeze-crd.yaml': asYaml(freezeCrd()),
+    'charts/sluice/files/trafficrouting-crd.yaml': asYaml(sharedRouteCrd()),
     'charts/sluice/templates/_kinds.tpl': `{{/* ${madeFrom('src/workloads/kinds.ts')} */}}\n\n${kindTemplates()}`,
     'docs/reference.md': `<!-- ${madeFrom('src/api')} -->\n\n${reference(fields)}`,
     'docs/routers.md': read('docs/routers.md').replace(/^\| Router \| Smallest.*\n(\|.*\n)*/m, routerTable),

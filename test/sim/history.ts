@@ -84,6 +84,7 @@ const setups = fc
     staged: weighted([3, undefined], [1, true]),
     governed: weighted([4, undefined], [1, true]),
     gated: weighted([5, undefined], [1, true]),
+    shared: weighted([5, undefined], [1, true]),
     jitter: fc.noShrink(fc.nat()),
   })
   .map(({ shape, recreate, ...setup }) => {
@@ -156,6 +157,9 @@ const actions = weighted(
   [2, call('editRoutes', oneOf('edit', 'apply'))],
   [3, call('sync')],
   [1, call('touch')],
+  [2, call('peerReleases', seconds)],
+  [1, call('editLane')],
+  [1, call('pruneLane', seconds)],
   [1, call('secondRollout')],
   [1, call('bind')],
   [3, call('restore', oneOf(0, 10), weighted([3, true], [1, false]))],
@@ -214,7 +218,7 @@ export async function play({ setup, first, events, ending }, print) {
     else await (moment.ms === undefined ? sim.afterWrites(moment.writes) : sim.wait(moment.ms));
     if (name === 'editSteps' || name === 'editPolicy') args[0] = stepsFor(setup, args[0]);
     sim.log(() => `>>> ${name} ${args.map((arg) => JSON.stringify(arg)).join(' ')}`);
-    await [sim.faults, sim.operator, sim.platform, sim.user].find((actor) => name in actor)[name](...args);
+    await [sim.faults, sim.operator, sim.platform, sim.lane, sim.user].find((actor) => name in actor)[name](...args);
   }
   sim.log(() => `>>> no more faults; the ending is: ${ending}`);
   await conclude(sim, ending);

@@ -79,6 +79,14 @@ export const ROUTINGS = {
   },
 };
 
+/** A TrafficRouting, with the Service and the Ingress of the application at which its requests enter. */
+export function laneObjects(header = 'x-user') {
+  const matches = [{ headers: [{ name: header, type: 'Exact', value: 'beta' }] }];
+  const spec = { objectRef: [{ service: 'entry', ingress: { name: 'entry' } }], strategy: { matches } };
+  const entry = object('v1', 'Service', 'entry', { selector: { app: 'entry' }, ports: [{ port: 80 }] });
+  return [entry, ingress('entry'), object('rollouts.kruise.io/v1alpha1', 'TrafficRouting', 'lane', spec)];
+}
+
 /** A route with the user's nth edit: an annotation, and where the kind has one a setting inside what Sluice rewrites. */
 export function edited({ kind, metadata, spec, ...type }, count) {
   const annotations = { ...metadata.annotations, 'shop.test/edit': String(count) };
@@ -173,7 +181,11 @@ export function rolloutOf(setup) {
   const { style, steps, routing, disabled, patchesPods, progressDeadlineSeconds, graceSeconds } = setup;
   const own = { gracePeriodSeconds: graceSeconds, sticky: setup.sticky && { cookie: 'release' } };
   const trafficRoutings = ROUTINGS[routing].routings?.map((entry) => ({ ...entry, ...own }));
-  const stages = { steps: setup.governed && !setup.ownSteps ? undefined : steps, trafficRoutings };
+  const stages = {
+    steps: setup.governed && !setup.ownSteps ? undefined : steps,
+    trafficRoutings,
+    trafficRoutingRef: setup.shared && 'lane',
+  };
   const patchPodTemplateMetadata = patchesPods ? { labels: { track: 'canary' } } : undefined;
   const strategy = {
     partition: { canary: stages },

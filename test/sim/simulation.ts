@@ -12,6 +12,7 @@ import { runRevisioned } from './cluster/revisioned.ts';
 import { Router } from './cluster/routers.ts';
 import { Server } from './cluster/server.ts';
 import { Faults } from './faults.ts';
+import { Lane } from './lane.ts';
 import { graceSecondsOf, referenceOf, ROUTINGS } from './manifests.ts';
 import { Operator } from './operator.ts';
 import { Platform } from './platform.ts';
@@ -56,6 +57,7 @@ export class Simulation {
   static async start(setup, print) {
     const sim = new Simulation({ ...DEFAULT_SETUP, ...setup });
     sim.platform.install();
+    sim.lane.install();
     await sim.user.install();
     await sim.rest();
     sim.#print = print;
@@ -80,6 +82,7 @@ export class Simulation {
     this.sluice = new Sluice(this, referenceOf(setup), (error) => (this.#failure ??= error));
     this.user = new User(this);
     this.platform = new Platform(this);
+    this.lane = new Lane(this);
     this.operator = new Operator(this);
     this.faults = new Faults(this);
     this.#keepRecords();

@@ -611,6 +611,9 @@ spec:
                           type: object
                           additionalProperties:
                             type: string
+                    sharedRoute:
+                      type: string
+                      description: The TrafficRouting that it started with.
                     workloadUID:
                       type: string
                       description: The workload that it belongs to.
@@ -1973,7 +1976,7 @@ spec:
                             - type: string
                           x-kubernetes-int-or-string: true
                         trafficRoutingRef:
-                          description: "Not supported: use trafficRoutings."
+                          description: A TrafficRouting, whose route is in force during the steps.
                           type: string
                           maxLength: 253
                         disableGenerateCanaryService:
@@ -2324,7 +2327,7 @@ spec:
                             - type: string
                           x-kubernetes-int-or-string: true
                         trafficRoutingRef:
-                          description: "Not supported: use trafficRoutings."
+                          description: A TrafficRouting, whose route is in force during the steps.
                           type: string
                           maxLength: 253
                         disableGenerateCanaryService:
@@ -2976,6 +2979,9 @@ spec:
                           type: object
                           additionalProperties:
                             type: string
+                    sharedRoute:
+                      type: string
+                      description: The TrafficRouting that it started with.
                     workloadUID:
                       type: string
                       description: The workload that it belongs to.

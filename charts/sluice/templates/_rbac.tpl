@@ -5,8 +5,11 @@
   # It makes and deletes only those of workloads with the policy label.
   verbs: [get, list, watch, create, patch, update, delete]
 - apiGroups: [rollouts.kruise.io]
-  resources: [rollouts/status]
+  resources: [rollouts/status, trafficroutings/status]
   verbs: [patch, update]
+- apiGroups: [rollouts.kruise.io]
+  resources: [trafficroutings]
+  verbs: [get, list, watch, patch]
 - apiGroups: [apps]
   resources: [deployments, replicasets]
   verbs: [get, list, watch, create, patch, delete]

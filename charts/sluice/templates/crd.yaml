@@ -7,7 +7,7 @@
 {{- $keep := dict "helm.sh/resource-policy" "keep" }}
 {{- $_ := merge $crd.metadata (dict "annotations" $keep "labels" (include "sluice.labels" . | fromYaml)) }}
 {{- toYaml $crd }}
-{{- range list "policy" "freeze" }}
+{{- range list "policy" "freeze" "trafficrouting" }}
 {{- $own := $.Files.Get (printf "files/%s-crd.yaml" .) | fromYaml }}
 {{- $_ := merge $own.metadata (dict "annotations" $keep "labels" (include "sluice.labels" $ | fromYaml)) }}
 ---

@@ -21,7 +21,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [rollouts.kruise.io]
-    resources: [rollouts, rollouts/status]
+    resources: [rollouts, rollouts/status, trafficroutings]
     verbs: [get, list, watch]
   - apiGroups: [sluice.dev]
     resources: [releasepolicies, releasefreezes]
@@ -37,7 +37,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [rollouts.kruise.io]
-    resources: [rollouts]
+    resources: [rollouts, trafficroutings]
     verbs: [create, patch, update, delete, deletecollection]
   # kubectl-kruise approves a step by writing the status.
   - apiGroups: [rollouts.kruise.io]
@@ -56,6 +56,10 @@ rules:
   - apiGroups: [rollouts.kruise.io]
     resources: [rollouts/finalizers]
     verbs: [update]
+  # It also withdraws the route of a TrafficRouting.
+  - apiGroups: [rollouts.kruise.io]
+    resources: [trafficroutings/status]
+    verbs: [patch]
   # Strict clusters ask for this when it hands a ReplicaSet over.
   - apiGroups: [apps]
     resources: [deployments/finalizers]

@@ -9,11 +9,10 @@ import { attempt, SERVICE, type Write } from '../../api/cluster.ts';
 import { digest, same } from '../../api/json.ts';
 import { isAdvancing } from '../../api/rollout.ts';
 import type { RoutingState, Wiring } from '../../api/status.ts';
-import { timeOf } from '../../api/time.ts';
 import { readyEndpoints } from '../../traffic/endpoints.ts';
 import { linksOf, ZERO_WEIGHT, type TrafficContext } from '../../traffic/router.ts';
-import { graceMs } from '../../traffic/routers.ts';
 import { emptyService, livePreview, previewWrites } from '../../traffic/services.ts';
+import { observeWiring } from '../../traffic/settling.ts';
 import { nextDraw } from '../../traffic/sticky.ts';
 import { drainsFirst, obstacleTo, wire, wireRouters, type WiringWork } from '../../traffic/wiring.ts';
 import { isEmpty, isGone } from '../../workloads/counts.ts';
@@ -27,6 +26,7 @@ import type { Situation } from '../observe/situation.ts';
 import { isCommitted } from '../state/release.ts';
 import { GRACE, type Wait } from '../waits.ts';
 import { awaitsPin, newToKeep, nextWiring, stableToKeep, type WiringInForce } from './sequence.ts';
+import { membership } from './shared-route.ts';
 
 export interface Move {
   routing: RoutingState | undefined;
@@ -52,9 +52,10 @@ export function move(situation: Situation, target: Exposure): Move {
     keepStable: 'none',
     keepNew: newToKeep(situation, target, undefined, true),
   };
-  const { order, ...rewiring }: Rewiring = routing
+  const own: Rewiring = routing
     ? rewire(situation, target, routing)
     : { routing, trafficWrites: [], steady: true, order: unrouted };
+  const { order, ...rewiring } = withSharedRoute(situation, target, own);
   const { value: change = { fields: situation.hold?.set ?? kind.heldFields, writes: [] }, obstacle } = attempt(() =>
     fleet.resize(target.sparesStable && order.keepStable === 'none' ? { ...order, keepStable: 'last' } : order),
   );
@@ -67,19 +68,15 @@ export function move(situation: Situation, target: Exposure): Move {
   return { ...rewiring, change, wait: blocked ?? (trafficFirst ? (rewiring.wait ?? pods) : (pods ?? rewiring.wait)) };
 }
 
-/** The stored state, with its clock started once it is seen in force, and stopped if it is not. */
-function observeWiring(
-  state: RoutingState,
-  wired: WiringWork,
-  nowMs: number,
-): { current: RoutingState; settled: boolean } {
-  if (wired.writes.length > 0 || wired.pending || wired.obstacle) {
-    return { current: { ...state, changing: true, settlesAt: undefined }, settled: false };
-  }
-  const settlesAt = state.changing ? timeOf(nowMs + graceMs(state)) : state.settlesAt;
-  const settled = settlesAt === undefined || Date.parse(settlesAt) <= nowMs;
-  const warm = (state.route && (state.warm || settled)) || undefined;
-  return { current: { ...state, changing: undefined, settlesAt, warm }, settled };
+function withSharedRoute(situation: Situation, target: Exposure, own: Rewiring): Rewiring {
+  const { writes, wait, keepsPods } = membership(situation, target);
+  return {
+    ...own,
+    trafficWrites: [...own.trafficWrites, ...writes],
+    wait: own.wait ?? wait,
+    steady: own.steady && !keepsPods,
+    order: keepsPods ? { ...own.order, keepNew: 'all' } : own.order,
+  };
 }
 
 /** The clock restarts with any change that routers must catch up with, and when stable pods are reprieved. */

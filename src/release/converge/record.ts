@@ -87,6 +87,7 @@ function recordOf({ situation, verdicts, goals }: Recordable): ReleaseRecord {
     restored: (terms.gone && record?.restored) || undefined,
     authors: record?.authors,
     style: release.style,
+    sharedRoute: release.sharedRoute,
     routing: routing && recordedRouting(rollout, routing),
   };
 }

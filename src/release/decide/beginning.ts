@@ -34,6 +34,7 @@ export function newRelease(seen: Observation, { stableLabel, stableDigest }: Sta
     stableDigest,
     stableLabel,
     style: terms.style,
+    sharedRoute: seen.record?.sharedRoute ?? terms.sharedRoute,
     replicasAtStart: Math.max(kind.replicas(workload), 1),
     goesBack,
     skipsSteps: goesBack ?? skipsSteps,

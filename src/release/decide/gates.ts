@@ -8,6 +8,7 @@ import { isEmpty } from '../../workloads/counts.ts';
 import { pauseOf } from '../observe/freeze.ts';
 import { awaitsRollout } from '../observe/observation.ts';
 import { trafficContext } from '../observe/routing.ts';
+import { findSharedRoute } from '../observe/shared-route.ts';
 import type { Situation } from '../observe/situation.ts';
 import { isIn } from '../state/release.ts';
 import { AT_ZERO, GRACE, NO_ROLLOUT, withNote, type Wait } from '../waits.ts';
@@ -95,7 +96,9 @@ function stableRevision({ stable, stableTemplate }: Situation): Wait | undefined
 
 function usableRoutes(situation: Situation): Wait | undefined {
   const traffic = situation.routing && trafficContext(situation, situation.routing);
-  const obstacle = traffic && (obstacleTo(traffic) ?? unselected(traffic));
+  const { sharedRoute } = situation.release;
+  const ownObstacle = traffic && (obstacleTo(traffic) ?? unselected(traffic));
+  const obstacle = ownObstacle ?? (sharedRoute && findSharedRoute(situation, sharedRoute).obstacle);
   return obstacle ? { for: 'Obstacle', message: obstacle } : undefined;
 }
 

@@ -139,7 +139,7 @@ export function withCurrentTerms(situation: Situation): Situation {
   const replicasAtStart = isStarting ? Math.max(kind.replicas(workload), 1) : release.replicasAtStart;
   const fresh = freshRouting(situation);
   return resituate(situation, {
-    release: { ...release, style, podMetadata, replicasAtStart },
+    release: { ...release, style, podMetadata, replicasAtStart, sharedRoute: terms.sharedRoute },
     routing: fresh && { ...routing, ...fresh },
   });
 }

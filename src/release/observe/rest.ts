@@ -9,6 +9,7 @@ import { withoutHold } from '../../workloads/hold.ts';
 import type { Fleet } from '../../workloads/workload.ts';
 import type { Observation } from './observation.ts';
 import { freshRouting, markedRouting, trafficContext } from './routing.ts';
+import { findSharedRoute } from './shared-route.ts';
 import { observeFleet, podLabelsOf } from './situation.ts';
 
 export interface Rest extends Observation {
@@ -35,7 +36,7 @@ export function observeRest(seen: Observation): Rest {
   const fleet = observeFleet(seen);
   const state = markedRouting(seen) ?? routingToMind(seen, binds);
   const traffic = state && { ...trafficContext(seen, state), pods: podLabelsOf(seen, fleet, false) };
-  const obstacle = binds ? traffic && (obstacleTo(traffic) ?? unselected(traffic)) : undefined;
+  const obstacle = binds ? obstacleToRoutes(seen, traffic) : undefined;
   const revisions = fleet.revisions.filter(({ label }) => label === fleet.latest);
   const latest = groupOf(revisions);
   // The user's own partition may keep the template from every pod.
@@ -46,6 +47,12 @@ export function observeRest(seen: Observation): Rest {
   const known = runs && hasEverRun ? withProven(verdicts, latestDigest) : verdicts;
   const latestLabel = revisions[0]?.label;
   return { ...seen, verdicts: known, fleet, unsupported, binds, traffic, obstacle, latest, latestLabel, runs };
+}
+
+function obstacleToRoutes(seen: Observation, traffic: TrafficContext | undefined): string | undefined {
+  const { sharedRoute } = seen.terms;
+  const own = traffic && (obstacleTo(traffic) ?? unselected(traffic));
+  return own ?? (sharedRoute && findSharedRoute(seen, sharedRoute).obstacle);
 }
 
 /** A Rollout that binds nothing leaves its routes alone, once their selectors are the user's again. */

@@ -18,6 +18,7 @@ import {
   type Rollout,
   type RolloutState,
 } from '../../api/rollout.ts';
+import { sharedRouteOf } from '../../api/shared-route.ts';
 import type { IntOrPercent, PodMetadata, Reference, Routing, Spec, StageConfig, Step } from '../../api/spec.ts';
 import type { PendingNotice, Route, Style } from '../../api/status.ts';
 import { timeOf } from '../../api/time.ts';
@@ -58,6 +59,8 @@ export interface Terms {
   steps: StepTerms[];
   stepsDigest: string;
   routings: Routing[];
+  /** The name of its TrafficRouting. */
+  sharedRoute: string | undefined;
   sharedService: boolean | undefined;
   podMetadata: PodMetadata | undefined;
   /** How many of a step's pods may be unready. */
@@ -115,6 +118,7 @@ export function termsOf(rollout: Rollout, catalog: Catalog): Terms {
     active: isActive(rollout),
     deleted: isDeleted(rollout),
     gone: isSubstitute(rollout),
+    sharedRoute: sharedRouteOf(rollout),
     problem: annotation ? describeProblem(annotation) : ofSpec.problem,
     stagingProblem:
       rollout.spec.stageConfig?.secrets && !catalog.stageSecrets
@@ -125,7 +129,7 @@ export function termsOf(rollout: Rollout, catalog: Catalog): Terms {
 }
 
 const termsOfSpec = remembered(
-  (spec: Spec): Omit<Terms, 'active' | 'deleted' | 'gone' | 'checks' | 'stagingProblem'> => {
+  (spec: Spec): Omit<Terms, 'active' | 'deleted' | 'gone' | 'sharedRoute' | 'checks' | 'stagingProblem'> => {
     const strategy = strategyOf({ spec });
     const { steps = [] } = strategy;
     const [problem] = specProblems({ spec });

@@ -65,6 +65,7 @@ export interface Release<In extends Stage = Stage> {
   stableLabel: string;
   style: Style;
   podMetadata?: PodMetadata;
+  sharedRoute?: string;
   replicasAtStart: number;
   /** How many pods Kubernetes had given the candidate before the Rollout arrived. */
   podsAlreadyOut?: number;

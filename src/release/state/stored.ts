@@ -37,6 +37,7 @@ export function readRelease(stored: StoredRelease): Release {
     stableLabel: stored.stableRevision,
     style,
     podMetadata,
+    sharedRoute: stored.sharedRoute,
     replicasAtStart,
     podsAlreadyOut: stored.podsAlreadyOut,
     goesBack,

@@ -11,6 +11,7 @@ import { checkRequests } from './requests.ts';
 import { checkRestored } from './restored.ts';
 import { checkReversible } from './reversible.ts';
 import { checkRoutes } from './routes.ts';
+import { checkShared } from './shared.ts';
 
 export const CHECKERS = [
   checkGated,
@@ -24,6 +25,7 @@ export const CHECKERS = [
   checkExplained,
   checkConfigured,
   checkEntitled,
+  checkShared,
 ];
 
 /** The only grounds on which a checker lets a breach pass. docs/simulator.md explains each. */

@@ -2,6 +2,7 @@
 import { choosePolicy } from '../../../src/api/policy.ts';
 import { ApiError, errorFromStatus } from '../../../src/kube/errors.ts';
 import { withStepInForce } from '../../../src/release/edits.ts';
+import { withSharedRouteInForce } from '../../../src/traffic/shared-route.ts';
 import { parseCatalog } from '../../../src/validation/catalog.ts';
 import { createAdmission } from '../../../src/webhook/admission.ts';
 import { admitWorkloadStatus } from '../../../src/webhook/current-revision.ts';
@@ -53,6 +54,8 @@ export class Admission {
       list: async ({ kind }) => server.list(kind),
       withStepInForce: async (rollout, edit) =>
         withStepInForce({ rollout, cluster: viewOf(server), catalog, measurements: [] }, edit, clock.nowMs),
+      sharedRoutes: async () => server.list('TrafficRouting'),
+      withSharedRouteInForce: async (shared, edit) => withSharedRouteInForce(shared, viewOf(server), edit),
       catalog: () => catalog,
       abilitiesOf: viewOf(server).abilitiesOf,
       sluiceUser: SLUICE,

@@ -49,7 +49,10 @@ test.each([
   [{ step: { matches: [{ headers: [header('A'), header('a')] }] } }, 'headers[1].name: is repeated'],
   [{ step: { matches: [{ headers: [header('a', 'x\ny')] }] } }, 'headers[0].value: remove the line break'],
   [{ failureThreshold: 'some' }, 'failureThreshold: write a number of pods'],
-  [{ trafficRoutingRef: 'shared' }, 'TrafficRouting objects are not supported'],
+  [
+    { trafficRoutingRef: 'a', annotations: { 'rollouts.kruise.io/trafficrouting': 'b' } },
+    'differs from trafficRoutingRef',
+  ],
   [{ annotations: { 'rollouts.kruise.io/rollback-in-batch': 'true' } }, 'rollback-in-batch is not supported'],
   [{ trafficRoutings: [{ service: 'web' }] }, 'trafficRoutings[0]: give an ingress, a gateway or customNetworkRefs'],
   [{ style: 'blueGreen', step: { traffic: '50%' }, trafficRoutings: [{ service: 'web' }] }, 'use 0% or 100%'],
