@@ -7,7 +7,7 @@ import { sharedRouteOf } from '../api/shared-route.ts';
 const LONGEST_FINALIZER_NAME = 63;
 
 export function annotationProblems(rollout: Rollout): Problem[] {
-  const { annotations = {}, name = '' } = rollout.metadata;
+  const { annotations = {}, name } = rollout.metadata;
   const style = annotations[ROLLING_STYLE]?.toLowerCase() ?? '';
   const [shared, field] = [sharedRouteOf(rollout), strategyOf(rollout).trafficRoutingRef];
   const problems = broken(

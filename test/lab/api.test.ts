@@ -56,8 +56,8 @@ test('an invalid Rollout is refused with the field and the remedy', async ({ ns 
   const headers = Array.from({ length: 16 }, (_, i) => ({ name: `x-${i}`, type: 'Exact', value: 'v'.repeat(1000) }));
   const large = [{ replicas: 1, matches: Array(16).fill({ headers }) }];
   await expect(ns.create(rollout({ steps: large }))).rejects.toThrow(/spec: is larger than 128 KiB; use fewer/);
-  const routed = alpha([{ weight: 5 }], { 'rollouts.kruise.io/trafficrouting': 'shared' });
-  await expect(ns.apply(routed)).rejects.toThrow(/TrafficRouting objects are not supported/);
+  const styled = alpha([{ weight: 5 }], { 'rollouts.kruise.io/rolling-style': 'rolling' });
+  await expect(ns.apply(styled)).rejects.toThrow(/rolling-style.*write canary or partition/);
   await ns.apply(rollout({ steps: twoSteps }));
   const rival = { ...rollout({ steps: twoSteps }), metadata: { name: 'rival' } };
   await expect(ns.apply(rival)).rejects.toThrow(/Rollout web already names this workload/);

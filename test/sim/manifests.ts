@@ -11,15 +11,9 @@ const object = (apiVersion, kind, name, spec, annotations) => ({
 });
 const service = (name) => object('v1', 'Service', name, { selector: { app: 'web' }, ports: [{ port: 80 }] });
 
-function ingress(name, port = { number: 80 }, annotations?) {
+function ingress(name, port = { number: 80 }, annotations?, host = 'shop.test') {
   const paths = [{ path: '/', pathType: 'Prefix', backend: { service: { name, port } } }];
-  return object(
-    'networking.k8s.io/v1',
-    'Ingress',
-    name,
-    { rules: [{ host: 'shop.test', http: { paths } }] },
-    annotations,
-  );
+  return object('networking.k8s.io/v1', 'Ingress', name, { rules: [{ host, http: { paths } }] }, annotations);
 }
 
 function httpRoute(name) {
@@ -84,7 +78,11 @@ export function laneObjects(header = 'x-user') {
   const matches = [{ headers: [{ name: header, type: 'Exact', value: 'beta' }] }];
   const spec = { objectRef: [{ service: 'entry', ingress: { name: 'entry' } }], strategy: { matches } };
   const entry = object('v1', 'Service', 'entry', { selector: { app: 'entry' }, ports: [{ port: 80 }] });
-  return [entry, ingress('entry'), object('rollouts.kruise.io/v1alpha1', 'TrafficRouting', 'lane', spec)];
+  return [
+    entry,
+    ingress('entry', undefined, undefined, 'entry.test'),
+    object('rollouts.kruise.io/v1alpha1', 'TrafficRouting', 'lane', spec),
+  ];
 }
 
 /** A route with the user's nth edit: an annotation, and where the kind has one a setting inside what Sluice rewrites. */

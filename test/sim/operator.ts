@@ -27,7 +27,7 @@ export class Operator {
     await this.#webhookUp();
     sluice.crash(400);
     await this.#sim.wait(300);
-    const kinds = ['ConfigMap', ...HISTORY, 'Service', setup.kind, ...ROUTES, 'Rollout'];
+    const kinds = ['ConfigMap', ...HISTORY, 'Service', setup.kind, ...ROUTES, 'TrafficRouting', 'Rollout'];
     const backup = kinds
       .flatMap((kind) => server.list(kind).toSorted((a, b) => a.metadata.name.localeCompare(b.metadata.name)))
       .filter(

@@ -57,7 +57,10 @@ export function requireRestored(sim) {
   }
   for (const object of server.all()) {
     const marked = Object.keys(object.metadata.annotations ?? {}).some((key) => MARKS.test(key));
-    const generated = [setup.kind, 'Service', 'Ingress'].includes(object.kind) && !user.owns(object);
+    const generated =
+      [setup.kind, 'Service', 'Ingress'].includes(object.kind) &&
+      !user.owns(object) &&
+      object.metadata.name !== 'entry';
     require(!marked && !generated, () => `${object.kind} ${object.metadata.name} is left, or has a mark`);
   }
 }
