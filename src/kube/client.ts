@@ -1,7 +1,7 @@
 import { json } from 'node:stream/consumers';
 import { Discovery, type ResourceList } from './discovery.ts';
 import { errorFromStatus, ignoring, isStatus, KindNotServedError } from './errors.ts';
-import { findCluster } from './kubeconfig.ts';
+import { findCluster, type Access } from './kubeconfig.ts';
 import type { KindRef, KubeObject, ObjectRef } from './objects.ts';
 import { type Call, Transport } from './transport.ts';
 
@@ -56,14 +56,20 @@ interface Connection {
   mayWrite?: () => boolean;
 }
 
-export async function connect(options: {
-  kubeconfig?: string;
-  context?: string;
+interface ClientOptions {
   fieldManager: string;
   /** Receives the API server's warnings, those of admission webhooks included. */
   onWarning?: (warning: string) => void;
-}): Promise<Client> {
-  const access = await findCluster(options.kubeconfig, options.context);
+}
+
+/** `signal` ends a credential plugin that is still running. */
+export async function connect(
+  options: ClientOptions & { kubeconfig?: string; context?: string; signal?: AbortSignal },
+): Promise<Client> {
+  return clientWith(await findCluster(options.kubeconfig, options.context, options.signal), options);
+}
+
+export function clientWith(access: Access, options: ClientOptions): Client {
   const transport = new Transport(access, options.onWarning);
   const timeoutMs = REQUEST_TIMEOUT_MS;
   const discovery = new Discovery(

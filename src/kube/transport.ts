@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { urlToHttpOptions } from 'node:url';
 import { ApiError, errorFromStatus, WriteRefusedError } from './errors.ts';
-import type { Access } from './kubeconfig.ts';
+import type { Access, Credentials } from './kubeconfig.ts';
 import { discardUnsent, ResettableAgent } from './sockets.ts';
 
 const CREDENTIALS_MAX_AGE_MS = 10_000;
@@ -15,7 +15,7 @@ export interface Call {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: string;
   body?: object;
-  /** Covers every attempt, and the reading of the answer. */
+  /** Covers every attempt, and the reading of the answer. A login that comes first is not counted. */
   timeoutMs: number;
   signal?: AbortSignal;
   mayWrite?: () => boolean;
@@ -28,7 +28,7 @@ export class Transport {
   readonly #protocol: typeof http | typeof https;
   readonly #agent: http.Agent;
   readonly #onWarning: ((warning: string) => void) | undefined;
-  #credentials: { options: https.RequestOptions; expiresAtMs: number } | undefined;
+  #credentials: { options: Credentials; readAgainAtMs: number } | undefined;
 
   constructor({ server, credentials }: Access, onWarning?: (warning: string) => void) {
     this.#readCredentials = credentials;
@@ -41,6 +41,8 @@ export class Transport {
 
   /** Sends the call, and gives a successful response to `read`. */
   async send<T>(call: Call, read: (response: http.IncomingMessage) => Promise<T>): Promise<T> {
+    // A person may take minutes over a credential plugin's login.
+    const credentials = await this.#currentCredentials();
     const deadlineMs = performance.now() + call.timeoutMs;
     const abort = new AbortController();
     const cancel = (): void => abort.abort();
@@ -53,11 +55,11 @@ export class Transport {
     try {
       for (;;) {
         call.signal?.throwIfAborted();
-        const response = await this.#attempt(call, abort.signal);
+        const response = await this.#attempt(call, credentials, abort.signal);
         this.#reportWarnings(response);
         const code = response.statusCode ?? 0;
         if (code >= 200 && code < 300) return await read(response);
-        if (code === 401) this.#credentials = undefined;
+        if (code === 401) this.#forget(credentials);
         const error = errorFromBody(code, await text(response));
         const waitMs = Math.max(Number(response.headers['retry-after']) * 1000, 100);
         if (waitMs) error.retryAfterMs = waitMs;
@@ -85,8 +87,7 @@ export class Transport {
     return this.#unreachable(`no answer within ${call.timeoutMs / 1000} s`);
   }
 
-  async #attempt(call: Call, signal: AbortSignal): Promise<http.IncomingMessage> {
-    const credentials = await this.#currentCredentials();
+  async #attempt(call: Call, credentials: Credentials, signal: AbortSignal): Promise<http.IncomingMessage> {
     if (isBarred(call)) throw new WriteRefusedError();
     const body = call.body && JSON.stringify(call.body);
     const bodyHeaders = body && {
@@ -109,19 +110,26 @@ export class Transport {
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
       // The server may close an idle connection just as it is reused.
-      if (request.reusedSocket && code === 'ECONNRESET' && call.method === 'GET') return this.#attempt(call, signal);
+      if (request.reusedSocket && code === 'ECONNRESET' && call.method === 'GET')
+        return this.#attempt(call, credentials, signal);
       throw this.#unreachable(message || String(code));
     } finally {
       signal.removeEventListener('abort', withdraw);
     }
   }
 
-  async #currentCredentials(): Promise<https.RequestOptions> {
-    if (this.#credentials && performance.now() < this.#credentials.expiresAtMs) return this.#credentials.options;
+  async #currentCredentials(): Promise<Credentials> {
+    const { options: kept, readAgainAtMs = 0 } = this.#credentials ?? {};
+    if (kept && performance.now() < readAgainAtMs && Date.now() < (kept.expiresAtMs ?? Infinity)) return kept;
     const options = await this.#readCredentials();
     options.agent ??= this.#agent;
-    this.#credentials = { options, expiresAtMs: performance.now() + CREDENTIALS_MAX_AGE_MS };
+    this.#credentials = { options, readAgainAtMs: performance.now() + CREDENTIALS_MAX_AGE_MS };
     return options;
+  }
+
+  #forget(refused: Credentials): void {
+    refused.onRefused?.();
+    this.#credentials = undefined;
   }
 
   #reportWarnings(response: http.IncomingMessage): void {

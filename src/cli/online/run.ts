@@ -86,8 +86,8 @@ export async function rolloutNames(flags: Flags): Promise<string[]> {
 
 async function open({ kubeconfig, context, namespace, timeout }: Flags): Promise<Scope & { namespace: string }> {
   const warn = withoutRepeats((text) => console.error(`warning: ${oneLine(text)}`));
-  const client = await connect({ kubeconfig, context, fieldManager: COMMAND_MANAGER, onWarning: warn });
   const signal = timeout ? AbortSignal.timeout(timeout) : undefined;
+  const client = await connect({ kubeconfig, context, signal, fieldManager: COMMAND_MANAGER, onWarning: warn });
   return { client, namespace: namespace || client.namespace, signal, onInterrupted: (error) => warn(explain(error)) };
 }
 
