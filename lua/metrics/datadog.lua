@@ -23,21 +23,19 @@ if document.message and document.message ~= "" and document.message:lower() ~= "
   return { problem = "Datadog warns: " .. document.message }
 end
 
-local series = {}
+local groups = {}
 for _, each in pairs(document.series) do
   if type(each) ~= "table" or type(each.interval) ~= "number" or not each.pointlist then return reply.malformed("a finished query") end
   if (each.query_index or 0) > 0 then return { problem = "the query must reduce to one number per series; send one expression" } end
-  local labels, newest, total = each.scope or "", nil, 0
+  local points = { labels = each.scope or "" }
   for _, point in ipairs(each.pointlist) do
     -- A point is [start in milliseconds, value]. The interval is in seconds, though the clients' comments say milliseconds.
     local start = point[1] / 1000
     local time = start + each.interval
     if type(point[2]) == "number" and start >= from and time <= settled then
-      total = total + point[2]
-      if not newest or time > newest.time then newest = { labels = labels, value = point[2], time = time } end
+      table.insert(points, { value = point[2], time = time })
     end
   end
-  if not newest and not countFrom then return { problem = labels .. " has only nulls or incomplete points" } end
-  table.insert(series, countFrom and { labels = labels, value = total } or newest)
+  table.insert(groups, points)
 end
-return { series = series }
+return reply.newestOrTotal(groups)

@@ -31,20 +31,16 @@ if (tonumber(metric.dataPointCountRatio) or 0) > 1 or (tonumber(metric.dimension
   return { problem = "the query is over Dynatrace's limits, so the reply is cut short" }
 end
 
-local series = {}
+local groups = {}
 for _, each in pairs(metric.data) do
   if type(each) ~= "table" or not each.timestamps or not each.values then return reply.malformed("a metric's result") end
-  local labels, newest, total = reply.labelsOf("", each.dimensionMap), nil, 0
-  if #each.timestamps ~= #each.values then return { problem = labels .. " has timestamps and values that do not pair up" } end
+  local points = { labels = reply.labelsOf("", each.dimensionMap) }
+  if #each.timestamps ~= #each.values then return { problem = points.labels .. " has timestamps and values that do not pair up" } end
   for index, stamp in ipairs(each.timestamps) do
     -- A timestamp is the end of its slot, in milliseconds.
     local time, value = stamp / 1000, each.values[index]
-    if type(value) == "number" and time <= settled then
-      total = total + value
-      if not newest or time > newest.time then newest = { labels = labels, value = value, time = time } end
-    end
+    if type(value) == "number" and time <= settled then table.insert(points, { value = value, time = time }) end
   end
-  if not newest and not countFrom then return { problem = labels .. " has only nulls or incomplete points" } end
-  table.insert(series, countFrom and { labels = labels, value = total } or newest)
+  table.insert(groups, points)
 end
-return { series = series }
+return reply.newestOrTotal(groups)

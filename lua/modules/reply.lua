@@ -48,4 +48,21 @@ function reply.settled(lagSeconds)
   return math.floor(obj.now - lag), obj.countFrom and (math.floor((obj.countFrom - lag) / 60) - 1) * 60
 end
 
+-- The result for groups of complete points, each group with its `labels` and each point with a `value` and a `time`.
+-- A group gives its newest point, or in a comparison its total.
+function reply.newestOrTotal(groups)
+  local series = {}
+  for _, points in ipairs(groups) do
+    local newest, total = nil, 0
+    for _, point in ipairs(points) do
+      total = total + point.value
+      if not newest or point.time > newest.time then newest = point end
+    end
+    local taken = obj.countFrom and { value = total } or newest
+    if not taken then return { problem = points.labels .. " has only nulls or incomplete points" } end
+    table.insert(series, { labels = points.labels, value = taken.value, time = taken.time })
+  end
+  return { series = series }
+end
+
 return reply

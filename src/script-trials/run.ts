@@ -2,13 +2,7 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { attempt } from '../api/cluster.ts';
-import {
-  answerOf,
-  noticeRequestSchema,
-  noticeResultSchema,
-  queryRequestSchema,
-  queryResultSchema,
-} from '../api/exchange.ts';
+import { answerOf } from '../api/exchange.ts';
 import { isObject } from '../api/json.ts';
 import type { Script, ScriptResult } from '../api/script.ts';
 import type { Route } from '../api/status.ts';
@@ -20,6 +14,7 @@ import { bundledKeys, bundledNames, bundledScript } from '../lua/providers.ts';
 import { readDocuments, type SourceDocument } from '../manifests/documents.ts';
 import { readText } from '../manifests/text.ts';
 import { routeProblems, settingProblems, type Setting } from '../traffic/features.ts';
+import { completed, EXCHANGE_FIELDS, exchangeSchemaFor } from './exchange.ts';
 
 export const tableSchema = z.record(z.string(), z.unknown(), 'expected a map');
 const number = z.number('expected a number without quotes').optional();
@@ -31,6 +26,7 @@ export const objSchema = z.looseObject(
     stableWeight: number,
     matchedWeight: number,
     canaryPort: number,
+    ...EXCHANGE_FIELDS,
   },
   'expected a map',
 );
@@ -51,15 +47,8 @@ export async function readOne<T>(path: string, schema: z.ZodType<T>): Promise<{ 
 
 export const isIngress = (input: Table): boolean => !('data' in input) && !exchangeSchemaFor(input);
 
-/** What a metric source's script, or a notifier's, must return for this input. Undefined for a router's. */
-function exchangeSchemaFor(input: Table): z.ZodType | undefined {
-  if ('notice' in input) return 'reply' in input ? noticeResultSchema : noticeRequestSchema;
-  if ('query' in input) return 'reply' in input ? queryResultSchema : queryRequestSchema;
-  return undefined;
-}
-
 async function tryExchange(script: Script, input: Table, schema: z.ZodType): Promise<ScriptResult> {
-  const result = await sandbox.run({ script, input });
+  const result = await sandbox.run({ script, input: completed(input) });
   try {
     answerOf(script, result, schema);
     return result;
@@ -87,6 +76,7 @@ function lackedByScript(script: Script, input: Table): string | undefined {
 export async function tryScript(script: Script, input: Table): Promise<ScriptResult> {
   const schema = exchangeSchemaFor(input);
   if (schema) return tryExchange(script, input, schema);
+  if ('reply' in input) return { ok: false, error: 'the input has a reply; give it the query or the notice too' };
   const declared = attempt(() => lackedByScript(script, input));
   const lacked = declared.obstacle ?? declared.value;
   if (lacked) return { ok: false, error: lacked };

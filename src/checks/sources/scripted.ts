@@ -5,7 +5,7 @@ import { isSuccess } from '../http.ts';
 import { NoEvidence, type SourceType } from '../source.ts';
 import { fillIn } from '../variables.ts';
 
-const WINDOW_SECONDS = 60;
+export const WINDOW_SECONDS = 60;
 const MAX_AGE_SECONDS = 300;
 
 export function scriptedSource(script: Script, run: (call: ScriptCall) => Promise<ScriptResult>): SourceType {

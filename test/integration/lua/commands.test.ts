@@ -56,10 +56,26 @@ test.each([
   ['return {}', 'a: 1\n---\nb: 2', /has 2 documents/],
   ['return {}', 'a: 1\nweight: 5', /input:2: weight: expected a string in quotes/],
   ['return {}', 'canaryWeight: "5"', /input:1: canaryWeight: expected a number/],
+  ['return {}', '{query: a, reply: {code: "200"}}', /input:1: reply.code: expected an HTTP code without quotes/],
+  ['return {}', '{query: a, reply: {code: 200, body: {a: 1}}}', /input:1: reply.body: expected a string/],
+  ['return {}', 'reply: {code: 200}', /give it the query or the notice too/],
+  ['return {}', 'notice: {message: a}', /input:1: notice.event: expected a string/],
   ['return {}', '- 1', /input:1: the document: expected a map/],
 ])('run refuses %j on %j', async (script, input, error) => {
   const directory = directoryWith({ 'a.lua': script, input });
   await expect(lua('run', join(directory, 'a.lua'), '--input', join(directory, 'input'))).rejects.toThrow(error);
+});
+
+test("run gives a source's script the time, and options as the chart's values would", async () => {
+  const input = join(directoryWith({ input: '{query: a, options: {accountId: 42}}' }), 'input');
+  const { output } = await lua('run', 'lua.metrics.newrelic', '--input', input);
+  expect(output).toMatch(/account\(id: 42\).*SINCE \d{13} UNTIL/);
+});
+
+test("the docs' script for a source passes the docs' cases", async () => {
+  const [, script, cases] = /```lua\n([^`]*)```\s*```yaml\n([^`]*)```/.exec(readFileSync('docs/sources.md', 'utf8'));
+  const directory = directoryWith({ 'queue.lua': script, 'queue.cases.yaml': cases });
+  expect(await lua('test', directory)).toEqual({ output: '2 passed, 0 failed', exitCode: 0 });
 });
 
 test('run lists the bundled names when it finds no script', async () => {
