@@ -1,9 +1,9 @@
 /** Lets the planner, which cannot wait, use scripts, which run in another thread. */
 import { LRUCache } from 'lru-cache';
 import type { Cluster } from '../api/cluster.ts';
-import { digest } from '../api/json.ts';
+import { digest, remembered } from '../api/json.ts';
 import { configMapKey, findScript } from '../lua/providers.ts';
-import type { RunOptions, ScriptCall, ScriptResult, Urgency } from '../api/script.ts';
+import type { RunOptions, Script, ScriptCall, ScriptResult, Urgency } from '../api/script.ts';
 import { NotSynced } from './watches.ts';
 
 export const MOST_RESULTS = 2000;
@@ -29,6 +29,9 @@ interface Trial<T> {
   used: Map<string, ScriptResult>;
   unknown: Map<string, ScriptCall>;
 }
+
+/** A script is far longer than its input, and every pass calls it several times. */
+const digestOfScript = remembered((script: Script) => digest(script, 32));
 
 export class Scripts {
   readonly #run: Run;
@@ -102,11 +105,11 @@ export class Scripts {
       if (!script) {
         return { ok: false, error: `there is no Lua provider for it; add ${configMapKey(provider)} to lua.providers` };
       }
-      const call = JSON.stringify({ script, input });
-      const id = digest(call, 32);
+      const inputText = JSON.stringify(input);
+      const id = digest(digestOfScript(script) + inputText, 32);
       const result = answers?.get(id) ?? this.#results.get(id);
       if (result) used.set(id, result);
-      else unknown.set(id, JSON.parse(call));
+      else unknown.set(id, { script, input: JSON.parse(inputText) });
       return result ?? { ok: false, error: 'not run yet' };
     });
     return { outcome, used, unknown };
