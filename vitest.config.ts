@@ -1,11 +1,15 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { cheaperForV8 } from './test/sim/v8-plugin.ts';
 
 /** Groups run in turn. Within one, several files run at once, so that one uses the machine while another waits. */
 const OFFLINE = { sequence: { groupOrder: 1 }, maxWorkers: '100%', testTimeout: 30_000 };
 const LONG = { sequence: { groupOrder: 2 }, maxWorkers: 3, testTimeout: 300_000, hookTimeout: 180_000 };
 // The shared cluster lasts to the end of the run, so its group comes last.
 const SHARED = { ...LONG, sequence: { groupOrder: 3 }, maxWorkers: 2, maxConcurrency: 4 };
+
+/** The simulator makes much short-lived garbage, and has so much warm code that inlining it costs more than it saves. */
+const SIM_FLAGS = ['--min-semi-space-size=32', '--max-semi-space-size=32', '--no-turbo-inlining'];
 
 /** Two of the simulator's files are small but long, and would run on alone if they started last. */
 class LongFilesFirst extends BaseSequencer {
@@ -22,7 +26,7 @@ export default defineConfig({
     projects: [
       { test: { ...OFFLINE, name: 'unit', include: ['test/unit/**/*.test.ts'], isolate: false } },
       { test: { ...OFFLINE, name: 'integration', include: ['test/integration/**/*.test.ts'] } },
-      { test: { ...LONG, name: 'sim', include: ['test/sim/*.test.ts'] } },
+      { plugins: [cheaperForV8], test: { ...LONG, name: 'sim', include: ['test/sim/*.test.ts'], execArgv: SIM_FLAGS } },
       {
         test: {
           ...LONG,

@@ -45,8 +45,7 @@ export class Simulation {
   podByUid = new Map();
   /** By a ReplicaSet's UID: who last changed its size. */
   sizedBy = new Map();
-  /** Of every write so far, with its time and author. Two planners that behave alike give the same one. */
-  fingerprint = createHash('sha256');
+  #changes: { atMs: number; change: Parameters<typeof visibleEffect> }[] = [];
   #routerJudges = [];
   #restJudges = [];
   #print;
@@ -108,13 +107,20 @@ export class Simulation {
   }
 
   #keepRecords() {
-    this.server.watch('*', (...change) => this.fingerprint.update(`${this.clock.nowMs} ${visibleEffect(...change)}\n`));
+    this.server.watch('*', (...change) => this.#changes.push({ atMs: this.clock.nowMs, change }));
     this.server.watch('Pod', (pod) => {
       if (pod) this.podByUid.set(pod.metadata.uid, pod);
     });
     this.server.watch('ReplicaSet', (after, before, actor) => {
       if (after && after.spec.replicas !== before?.spec.replicas) this.sizedBy.set(after.metadata.uid, actor);
     });
+  }
+
+  /** Of every write so far, with its time and author. Two planners that behave alike give the same one. */
+  get fingerprint() {
+    const hash = createHash('sha256');
+    for (const { atMs, change } of this.#changes) hash.update(`${atMs} ${visibleEffect(...change)}\n`);
+    return hash;
   }
 
   get workload() {
