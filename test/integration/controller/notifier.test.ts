@@ -39,6 +39,13 @@ test('JSON notices are signed, retried, and arrive once each and in order', asyn
   expect(headers['x-sluice-signature']).toBe(`sha256=${createHmac('sha256', 'key').update(body).digest('hex')}`);
 });
 
+test('a user and a password in the URL log in', async () => {
+  const { url, requests } = await serve((reply) => reply.end());
+  const { notifier } = start({ hook: { type: 'json', url: url.replace('//', '//me:p%40ss@') } });
+  await new Promise<void>((resolve) => notifier.send('hook', notice, resolve));
+  expect(requests[0].headers.authorization).toBe(`Basic ${btoa('me:p@ss')}`);
+});
+
 test('text stays text in Slack', async () => {
   const { url, requests } = await serve((reply) => reply.end());
   start({ chat: { type: 'slack', url } }).notifier.send('chat', { ...notice, message: '<!channel> & @here' });
