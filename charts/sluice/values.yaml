@@ -104,6 +104,42 @@ serviceAccount:
   # For the controller's service account.
   annotations: {}
 
+dashboard:
+  # Run the shared dashboard, as the Deployment and the Service sluice-dashboard.
+  enabled: false
+  # Where people open it, such as https://sluice.example.com. Notices link there. Empty means only through a port-forward.
+  url: ''
+  # How long a session lasts at most.
+  sessionSeconds: 28800
+  oidc:
+    # An OIDC provider that the API server trusts. Empty means that people sign in with a Kubernetes token.
+    issuer: ''
+    # A client whose ID tokens the API server accepts.
+    clientId: ''
+    # That client's secret, as {secretName, key} in Sluice's namespace. Empty for a public client.
+    clientSecret: {}
+    # The CA of the provider's certificate if it is a private one, as {secretName, key}.
+    ca: {}
+    # What to ask for besides openid. Some providers name a person's groups only under the scope groups.
+    scopes: [email, profile]
+    # Take no pasted tokens.
+    only: false
+  # Any replica serves any session.
+  replicaCount: 2
+  # For each of its pods.
+  resources:
+    requests:
+      cpu: 50m
+      memory: 128Mi
+    limits:
+      memory: 1Gi
+  # Environment variables, as in a container. Requests to the provider follow HTTPS_PROXY and NO_PROXY.
+  env: []
+  # For its pods.
+  podAnnotations: {}
+  # For its pods.
+  podLabels: {}
+
 serviceMonitor:
   # Create a ServiceMonitor. It needs the Prometheus Operator's CRDs.
   enabled: false
@@ -138,11 +174,11 @@ grafanaDashboard:
 podAnnotations: {}
 # For the controller's pods.
 podLabels: {}
-# For the controller's pods and the uninstall hook's.
+# For all of the chart's pods.
 priorityClassName: ''
-# For the controller's pods and the uninstall hook's.
+# For all of the chart's pods.
 nodeSelector: {}
-# For the controller's pods and the uninstall hook's.
+# For all of the chart's pods.
 tolerations: []
-# For the controller's pods and the uninstall hook's.
+# For all of the chart's pods. The dashboard's take only nodeAffinity.
 affinity: {}

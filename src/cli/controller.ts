@@ -26,6 +26,7 @@ export function addControllerCommand(program: Command): void {
       wholeNumber(10, 3650 * DAY_SECONDS),
       365 * DAY_SECONDS,
     )
+    .option('--dashboard-key-secret <name>', "fill this Secret with a key for the shared dashboard's sessions")
     .option('--lease-seconds <n>', 'how long a silent leader is waited for', seconds, 15)
     .option('--renew-deadline-seconds <n>', 'how long after its last renewal a leader may write', seconds, 10)
     .option('--renew-every-seconds <n>', 'time between renewals of the lease', seconds, 2)

@@ -10,6 +10,7 @@ import { addControllerCommand } from './controller.ts';
 import { addLuaCommands } from './lua.ts';
 import { addOfflineCommands } from './offline/commands.ts';
 import { addOnlineCommands } from './online/commands.ts';
+import { addServeDashboardCommand } from './serve-dashboard.ts';
 
 const { version, description } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
 const [, path = '', ...words] = process.argv;
@@ -26,6 +27,7 @@ addCompletionCommands(program);
 program.helpCommand(true);
 program.commandsGroup('Run Sluice:');
 addControllerCommand(program);
+addServeDashboardCommand(program);
 addCleanupCommand(program);
 
 // A reader such as `head` may leave early, which is no failure.

@@ -2,13 +2,14 @@ import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
-import { type Logger, pino } from 'pino';
 import { collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { convertRollout } from '../kruise/conversion.ts';
 import type { Client } from '../kube/client.ts';
 import { Election } from '../kube/lease.ts';
 import { Certificates } from '../webhook/certificates.ts';
 import { createWebhookServer } from '../webhook/server.ts';
+import { keepDashboardKey } from './dashboard-key.ts';
+import { createLogger } from './logger.ts';
 import { registerInstallationMetrics } from './metrics.ts';
 import { listen, serveStatus } from './ports.ts';
 import { installationNames, type Settings } from './settings.ts';
@@ -67,6 +68,8 @@ export async function runController(client: Client, settings: Settings): Promise
     log,
   });
   certificates.start();
+  const { namespace, dashboardKeySecret: name } = settings;
+  const dashboardKey = name === undefined ? undefined : keepDashboardKey(client, { namespace, name }, log);
 
   await signalled;
   log.info('shutting down');
@@ -74,19 +77,10 @@ export async function runController(client: Client, settings: Settings): Promise
   const drained = sleep(settings.shutdownDelaySeconds * 1000);
   phase = 'draining';
   // The certificate that it has outlasts the drain, and an uninstall is about to take its rights away.
-  await Promise.all([election.stop(), certificates.stop(), drained]);
+  await Promise.all([election.stop(), certificates.stop(), dashboardKey?.stop(), drained]);
   // The API server opens spare connections. Node does not count one that was never used as idle, and would wait for it.
   await Promise.race([new Promise((resolve) => webhook.close(resolve)), sleep(LAST_CALLS_MS)]);
   await sluice.stop();
-}
-
-function createLogger(level: string): Logger {
-  return pino({
-    level,
-    base: undefined,
-    timestamp: pino.stdTimeFunctions.isoTime,
-    formatters: { level: (label) => ({ level: label }) },
-  });
 }
 
 function registerProcessMetrics(registry: Registry, election: Election): void {

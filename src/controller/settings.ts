@@ -16,6 +16,8 @@ export interface Settings {
   metricsAddress?: { host: string | undefined; port: number };
   /** A TLS Secret that someone else maintains, used in place of Sluice's own certificate. */
   externalCertificateSecret?: string;
+  /** A Secret to fill with the key for the shared dashboard's sessions, whenever it has none. */
+  dashboardKeySecret?: string;
   certificateLifetimeSeconds: number;
   leaseSeconds: number;
   renewDeadlineSeconds: number;

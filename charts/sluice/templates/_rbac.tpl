@@ -194,6 +194,12 @@ subjects:
   resourceNames: [sluice-webhook-certs]
   verbs: [update]
 {{- end }}
+{{- if (.Values.dashboard).enabled }}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [sluice-dashboard-key]
+  verbs: [update]
+{{- end }}
 {{- end }}
 
 {{- define "sluice.uninstallRules" -}}

@@ -52,6 +52,9 @@ spec:
             {{- with .Values.certificate.externalSecret }}
             - {{ print "--external-certificate-secret=" . | quote }}
             {{- end }}
+            {{- if (.Values.dashboard).enabled }}
+            - --dashboard-key-secret=sluice-dashboard-key
+            {{- end }}
             - --certificate-lifetime-seconds={{ .Values.certificate.lifetimeSeconds | int }}
             - --lease-seconds={{ $election.leaseSeconds | int }}
             - --renew-deadline-seconds={{ $election.renewDeadlineSeconds | int }}

@@ -20,7 +20,14 @@ export interface HttpAnswer {
 export async function httpRequest(url: string, options: HttpOptions = {}, agent?: Agent): Promise<HttpAnswer> {
   const { method, headers, body, timeoutMs = 10_000 } = options;
   const request = url.startsWith('https:') ? tlsRequest : plainRequest;
-  const settings = { method, headers, agent: agent ?? false, timeout: timeoutMs, rejectUnauthorized: false };
+  const settings = {
+    method,
+    headers,
+    agent: agent ?? false,
+    timeout: timeoutMs,
+    rejectUnauthorized: false,
+    maxHeaderSize: 1 << 16,
+  };
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const outgoing = request(url, settings, resolve).on('error', reject);
     outgoing.on('timeout', () => outgoing.destroy(new Error(`no answer in ${timeoutMs} ms`))).end(body);

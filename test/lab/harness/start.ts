@@ -25,6 +25,8 @@ export interface LabOptions {
   server?: string;
   /** The stand-in schedules nothing, for a test that starts the real scheduler. */
   realScheduler?: boolean;
+  /** An OIDC provider for the API server to trust. Names come from the claims `email` and `groups`. */
+  oidc?: Settings['oidc'];
 }
 
 const runsKept = 20;
@@ -107,6 +109,7 @@ export async function startLab(options: LabOptions = {}): Promise<Lab> {
     entryByTag,
     webhooksViaClusterIp,
     realScheduler,
+    oidc: options.oidc,
     crds: crds.filter(hasCrds),
     token,
     tls,

@@ -33,7 +33,7 @@ export async function compactEtcd(): Promise<void> {
 }
 
 export function controlPlane(settings: Settings) {
-  const { folder, tools, token, tls } = settings;
+  const { folder, tools, token, tls, oidc } = settings;
   const scratch = scratchOf(settings);
   const write = (name: string, content: string) => {
     writeFileSync(join(scratch, name), content);
@@ -70,6 +70,13 @@ export function controlPlane(settings: Settings) {
         'tokens.csv',
         `${token},admin,admin,system:masters\n${managerToken},${MANAGER},manager,system:masters\n`,
       ),
+      ...(oidc && {
+        'oidc-issuer-url': oidc.issuer,
+        'oidc-client-id': oidc.clientId,
+        'oidc-ca-file': write('oidc-ca.crt', oidc.ca),
+        'oidc-username-claim': 'email',
+        'oidc-groups-claim': 'groups',
+      }),
       'authorization-mode': 'RBAC',
       'enable-admission-plugins': 'OwnerReferencesPermissionEnforcement',
       'service-account-issuer': 'https://kubernetes.default.svc',

@@ -9,6 +9,7 @@ export interface Settings {
   entryByTag: Record<string, string>;
   webhooksViaClusterIp: boolean;
   realScheduler: boolean;
+  oidc?: { issuer: string; clientId: string; ca: string };
   crds: CrdSet[];
   token: string;
   tls: { cert: string; key: string };

@@ -34,16 +34,44 @@ test('alerts can be labelled and left out, and a misspelt one is refused', async
   );
 });
 
-test('the alerts and the board have their defaults under the values of an earlier chart', async () => {
-  const values = { prometheusRule: { enabled: true }, grafanaDashboard: { enabled: true } };
-  const earlier = chartWithout('prometheusRule', 'grafanaDashboard');
-  const [reused, fresh, off] = await Promise.all([render(values, earlier), render(values), render({}, earlier)]);
-  expect(reused).toEqual(fresh);
-  expect(fresh.length - off.length).toBe(2);
-});
-
 test('Helm reads the board as it is written', async () => {
   const board = (await render({ grafanaDashboard: { enabled: true } })).find(({ data }) => data?.['sluice.json']);
   expect(board.metadata.labels.grafana_dashboard).toBe('1');
   expect(JSON.parse(board.data['sluice.json'])).toEqual(parse(readFileSync('charts/sluice/files/board.yaml', 'utf8')));
+});
+
+test('what is new is off, and has its defaults under the values of an earlier chart, the same at each render', async () => {
+  const oidc = { issuer: 'https://id.example.com', clientId: 'sluice' };
+  const dashboard = { enabled: true, url: 'https://sluice.example.com', oidc };
+  const values = { prometheusRule: { enabled: true }, grafanaDashboard: { enabled: true }, dashboard };
+  const earlier = chartWithout(...Object.keys(values));
+  const [reused, fresh, offBefore, off] = await Promise.all([
+    render(values, earlier),
+    render(values),
+    render({}, earlier),
+    render({}),
+  ]);
+  expect([reused, offBefore]).toEqual([fresh, off]);
+  expect(JSON.stringify(off)).not.toMatch(/sluice-dashboard|sluice-board|PrometheusRule/);
+});
+
+test('the dashboard has no rights and no token, and is not taken for the controller', async () => {
+  const affinity = { nodeAffinity: { a: 1 }, podAntiAffinity: { b: 1 } };
+  const objects = await render({ dashboard: { enabled: true }, affinity });
+  const own = objects.filter(({ metadata }) => metadata.name.startsWith('sluice-dashboard'));
+  expect(own.map(({ metadata }) => metadata.labels['app.kubernetes.io/name'])).toEqual(
+    Array(5).fill('sluice-dashboard'),
+  );
+  expect(objects.flatMap(({ subjects = [] }) => subjects).filter(({ name }) => name.includes('dashboard'))).toEqual([]);
+  const pod = own.find(({ kind }) => kind === 'Deployment').spec.template.spec;
+  expect([pod.automountServiceAccountToken, pod.affinity]).toEqual([false, { nodeAffinity: { a: 1 } }]);
+});
+
+test.for([
+  [{ url: 'http://sluice.example.com' }, 'so give https://'],
+  [{ url: 'https://example.com/sluice' }, 'with no path'],
+  [{ oidc: { issuer: 'https://id.example.com', clientId: 'sluice' } }, 'give all of'],
+  [{ oidc: { only: true } }, 'give all of'],
+])('the dashboard’s values %j are refused', async ([dashboard, words]) => {
+  await expect(render({ dashboard: { enabled: true, ...dashboard } })).rejects.toThrow(words);
 });
