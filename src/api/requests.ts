@@ -4,12 +4,13 @@ import type { StringMap } from '../kube/objects.ts';
 import { parseOrUndefined, remembered } from './json.ts';
 import { REQUESTS } from './keys.ts';
 import {
-  hasStepsAhead,
   isAbortable,
   isAborted,
+  isAtStep,
   openRelease,
   runsChecks,
   stallOf,
+  takesSteps,
   type Rollout,
   type RolloutState,
 } from './rollout.ts';
@@ -66,7 +67,7 @@ export function whyNot(verb: ReleaseVerb, rollout: RolloutState): string | undef
 
 const OBJECTIONS: Record<ReleaseVerb, (release: StoredRelease, status: Status | undefined) => string | undefined> = {
   approve({ stage, step, pausedAt, approvedAt }) {
-    if (stage !== 'Stepping' || !pausedAt) return 'no step is waiting for approval';
+    if (!isAtStep({ stage }) || !pausedAt) return 'no step is waiting for approval';
     return approvedAt ? `step ${step} is already approved` : undefined;
   },
   skip(release, status) {
@@ -74,7 +75,7 @@ const OBJECTIONS: Record<ReleaseVerb, (release: StoredRelease, status: Status | 
     const isInTheWay = release.stage === 'Starting' || awaitsCheck || status?.waiting?.skippable;
     return isInTheWay ? undefined : 'nothing that can be skipped is in the way';
   },
-  'promote-full': (release) => (hasStepsAhead(release) ? undefined : 'no step is left'),
+  'promote-full': (release) => (takesSteps(release) ? undefined : 'no step is left'),
   abort(release) {
     const closes = release.stage === 'Aborted' && release.wroteBack;
     return isAbortable(release) || closes ? undefined : 'nothing is left to abort';

@@ -51,13 +51,22 @@ export function hasStepsAhead(release: Staged): boolean {
   return release?.stage === 'Starting' || release?.stage === 'Stepping';
 }
 
+/** At a step that can be approved, on the way forward or back. */
+export function isAtStep(release: Staged): boolean {
+  return release?.stage === 'Stepping' || release?.stage === 'SteppingBack';
+}
+
+export function takesSteps(release: Staged): boolean {
+  return hasStepsAhead(release) || isAtStep(release);
+}
+
 /** On its way to the candidate, and past the start. */
 export function isAdvancing(release: Staged): boolean {
   return release?.stage === 'Stepping' || release?.stage === 'Promoting' || release?.stage === 'Rolling';
 }
 
 export function isAbortable(release: Staged): boolean {
-  return release?.stage === 'Starting' || isAdvancing(release);
+  return takesSteps(release) || isAdvancing(release);
 }
 
 export function runsChecks(release: Pick<StoredRelease, 'stage' | 'checksLate'> | undefined): boolean {

@@ -75,7 +75,18 @@ export type Summary = z.infer<typeof summarySchema>;
 
 const releaseSchema = summarySchema.extend({
   stage: z
-    .enum(['Starting', 'Stepping', 'Promoting', 'Rolling', 'Reverting', 'Aborting', 'Aborted', 'Leaving', 'Ended'])
+    .enum([
+      'Starting',
+      'Stepping',
+      'Promoting',
+      'Rolling',
+      'SteppingBack',
+      'Reverting',
+      'Aborting',
+      'Aborted',
+      'Leaving',
+      'Ended',
+    ])
     .describe('What the release is doing.'),
   style: z.enum(['Partition', 'Canary', 'BlueGreen']).describe('The style that it started with.'),
   podMetadata: podMetadataSchema.optional().describe('The patchPodTemplateMetadata that it started with.'),
@@ -104,6 +115,9 @@ const releaseSchema = summarySchema.extend({
   onlyWatched: flag('Of those, only the checks after the promotion are left.'),
   switchedAt: text('When blue-green sent all traffic to the candidate.').optional(),
   committed: flag('Sluice has decided to end the hold.'),
+  podsToRevert: count('How many pods a rollback in batches began with.').optional(),
+  revertedAt: text('When it began.').optional(),
+  sameTemplate: flag('Only the rollout-id annotation has changed, so its steps replace no pod.'),
   wroteBack: flag('Sluice has had to write the stable template back.'),
   trouble: z
     .object({
@@ -216,6 +230,8 @@ const configStatusSchema = z.object({
 });
 export type ConfigStatus = z.infer<typeof configStatusSchema>;
 
+const LATEST_REVISION = 'The update revision of a StatefulSet or CloneSet. Otherwise a digest of the pod template.';
+
 export const statusSchema = z.object({
   observedGeneration: count('The generation of the Rollout that this status describes.').optional(),
   phase: text('Initial, Healthy, Progressing, Aborted, Disabling, Disabled or Terminating.').optional(),
@@ -226,7 +242,7 @@ export const statusSchema = z.object({
   conditions: z.array(conditionSchema).optional().describe('For kstatus, and for tools made for Kruise.'),
   canaryStatus: stepStatusSchema
     .extend({
-      canaryRevision: text('A digest of the workload’s pod template.').optional(),
+      canaryRevision: text(LATEST_REVISION).optional(),
       canaryReplicas: count('The candidate’s pods.').optional(),
       canaryReadyReplicas: count('The candidate’s ready pods.').optional(),
     })
@@ -234,7 +250,7 @@ export const statusSchema = z.object({
     .describe('The step, in every style.'),
   blueGreenStatus: stepStatusSchema
     .extend({
-      updatedRevision: text('A digest of the workload’s pod template.').optional(),
+      updatedRevision: text(LATEST_REVISION).optional(),
       updatedReplicas: count('The candidate’s pods.').optional(),
       updatedReadyReplicas: count('The candidate’s ready pods.').optional(),
     })

@@ -1,5 +1,5 @@
 /** A release in the fields and words that Kruise's clients read: `canaryStatus` and `blueGreenStatus`. */
-import { hasStepsAhead } from '../api/rollout.ts';
+import { isAtStep, takesSteps } from '../api/rollout.ts';
 import type { Stage, Status, StoredRelease, Waiting } from '../api/status.ts';
 import { withoutFraction } from '../api/time.ts';
 
@@ -13,7 +13,8 @@ export interface StepReport {
   workloadGeneration: number | undefined;
   stableLabel: string | undefined;
   latestLabel: string | undefined;
-  latestDigest: string;
+  /** Kubernetes' own name for it where the workload's status has one, and otherwise its digest. */
+  latestRevision: string;
   pods: number;
   readyPods: number;
 }
@@ -21,6 +22,7 @@ export interface StepReport {
 const ACTIVITIES: Record<Stage, string | undefined> = {
   Starting: 'Initializing',
   Stepping: 'InRolling',
+  SteppingBack: 'InRolling',
   Promoting: 'Finalising',
   Rolling: 'Finalising',
   Leaving: 'Finalising',
@@ -32,7 +34,7 @@ const ACTIVITIES: Record<Stage, string | undefined> = {
 
 /** The reason of the condition Progressing. */
 export function activityOf(release: StoredRelease, paused: boolean): string | undefined {
-  return paused && hasStepsAhead(release) ? 'Paused' : ACTIVITIES[release.stage];
+  return paused && takesSteps(release) ? 'Paused' : ACTIVITIES[release.stage];
 }
 
 export function stepOf(release: StoredRelease, waitsFor: Waiting['for'], steps: number): StepReport['step'] {
@@ -41,7 +43,7 @@ export function stepOf(release: StoredRelease, waitsFor: Waiting['for'], steps: 
   return {
     index: state === 'Completed' ? steps : release.step,
     state,
-    finalising: hasStepsAhead(release) ? '' : cleanUp,
+    finalising: takesSteps(release) ? '' : cleanUp,
   };
 }
 
@@ -53,13 +55,13 @@ function stepStateOf({ stage, pausedAt }: StoredRelease, waitsFor: Waiting['for'
   if (stage === 'Starting') return 'BeforeStepUpgrade';
   if (stage === 'Reverting' || stage === 'Aborting') return 'Cancelling';
   if (stage === 'Aborted') return 'Aborted';
-  if (stage !== 'Stepping') return 'Completed';
+  if (!isAtStep({ stage })) return 'Completed';
   if (pausedAt) return waitsFor === 'Check' ? 'StepMetricsAnalysis' : 'StepPaused';
   return waitsFor === 'Router' || waitsFor === 'Grace' ? 'StepTrafficRouting' : 'StepUpgrade';
 }
 
 export function stepStatus(before: Status | undefined, report: StepReport, now: string): Status {
-  const { step, steps, latestDigest, pods, readyPods } = report;
+  const { step, steps, latestRevision, pods, readyPods } = report;
   const last = before?.canaryStatus;
   const isUnchanged = last?.currentStepIndex === step.index && last.currentStepState === step.state;
   const shared = {
@@ -76,14 +78,14 @@ export function stepStatus(before: Status | undefined, report: StepReport, now: 
   };
   const blueGreen = {
     ...shared,
-    updatedRevision: latestDigest,
+    updatedRevision: latestRevision,
     updatedReplicas: pods,
     updatedReadyReplicas: readyPods,
   };
   return {
     currentStepIndex: step.index,
     currentStepState: step.state,
-    canaryStatus: { ...shared, canaryRevision: latestDigest, canaryReplicas: pods, canaryReadyReplicas: readyPods },
+    canaryStatus: { ...shared, canaryRevision: latestRevision, canaryReplicas: pods, canaryReadyReplicas: readyPods },
     blueGreenStatus: report.isBlueGreen ? blueGreen : undefined,
   };
 }
@@ -95,8 +97,8 @@ export function noStep(before: Status | undefined): Status {
 }
 
 /** Between releases, only these fields remember which pods were stable and which template was seen. */
-export function lastReported(status: Status | undefined): { stableLabel?: string; latestDigest?: string } {
-  return { stableLabel: status?.canaryStatus?.stableRevision, latestDigest: status?.canaryStatus?.canaryRevision };
+export function lastReported(status: Status | undefined): { stableLabel?: string; latestRevision?: string } {
+  return { stableLabel: status?.canaryStatus?.stableRevision, latestRevision: status?.canaryStatus?.canaryRevision };
 }
 
 /** These fields without what changes with every pod. */

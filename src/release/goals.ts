@@ -42,6 +42,8 @@ export type Goal =
   | { is: 'CandidateTemplate'; template: PodTemplate }
   /** Once the routes are as in `exposure`, the pods of earlier candidates have given their places to this one. */
   | { is: 'OthersReplaced'; exposure: Exposure }
+  /** The template is the stable one, and only so many pods still have another. */
+  | { is: 'PartlyReverted'; remaining: number }
   /** The hold and the wiring are gone. So may the old pods have to be, and what the release has left behind. */
   | { is: 'HandedBack'; followsUpdate: boolean; cleansUp: boolean }
   /** The hold and the wiring of an aborted release are gone, and its template still reaches no pod. */

@@ -15,7 +15,7 @@ import {
 import type { Match, PodMetadata, Routing, Step } from '../api/spec.ts';
 import { windowProblems } from '../api/windows.ts';
 import { checkProblems } from '../checks/rules.ts';
-import { annotationProblems } from '../kruise/annotations.ts';
+import { annotationProblems, annotationWarnings } from '../kruise/annotations.ts';
 import { hasRouter, routersOf } from '../traffic/routers.ts';
 import { kindOf, KINDS } from '../workloads/kinds.ts';
 import { routerProblems, routerWarnings } from './routers.ts';
@@ -96,7 +96,7 @@ export function specProblems(rollout: Specified, catalog?: Catalog): Problem[] {
 }
 
 /** Fields that are accepted, as in Kruise, but do nothing or less than they seem to. */
-export function rolloutWarnings(rollout: Specified, abilitiesOf: AbilitiesOf): Problem[] {
+export function rolloutWarnings(rollout: Rollout, abilitiesOf: AbilitiesOf): Problem[] {
   const { steps = [], trafficRoutings = [], patchPodTemplateMetadata } = strategyOf(rollout);
   const at = strategyPath(rollout);
   const own = broken(
@@ -118,7 +118,7 @@ export function rolloutWarnings(rollout: Specified, abilitiesOf: AbilitiesOf): P
       ],
     ]),
   );
-  return [...own, ...distinct(routerWarnings(rollout, abilitiesOf))];
+  return [...annotationWarnings(rollout), ...own, ...distinct(routerWarnings(rollout, abilitiesOf))];
 }
 
 /** Its author probably means a search. */

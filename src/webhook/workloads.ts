@@ -88,7 +88,8 @@ function admitChange(sent: WorkloadUpdate): Answer {
   const name = `${after.kind} ${after.metadata.name}`;
   const unsupported = kind.unsupported(after);
   if (unsupported) return { allowed: true, object: unbound, warnings: [`${name} cannot be staged: ${unsupported}`] };
-  if (!changesTemplate(before, after)) return { allowed: true, object: labelled(after) };
+  if (!changesTemplate(before, after) && !startsById(update, rollout))
+    return { allowed: true, object: labelled(after) };
   if (hasNeverRun(update, rollout)) return { allowed: true, object: unbound };
   if (keepsId(update) && !openRelease(rollout) && !verdictsOf(rollout).failed.includes(revisionDigest(after))) {
     const warning = `this change to ${name} is not staged, because its annotation ${ROLLOUT_ID} is unchanged`;
@@ -103,6 +104,13 @@ function keepsId({ before, after, isOrdered }: WorkloadUpdate): boolean {
   const id = after.metadata.annotations?.[ROLLOUT_ID];
   const optsIn = !before.metadata.labels?.[POLICY] && after.metadata.labels?.[POLICY];
   return !isOrdered && !optsIn && Boolean(id) && id === before.metadata.annotations?.[ROLLOUT_ID];
+}
+
+/** As in Kruise, a new id starts a release even of the template that is running. */
+function startsById({ kind, before, after }: WorkloadUpdate, rollout: Rollout): boolean {
+  const id = after.metadata.annotations?.[ROLLOUT_ID];
+  const isAtRest = !openRelease(rollout) && isProven(verdictsOf(rollout), revisionDigest(after));
+  return Boolean(id) && id !== before.metadata.annotations?.[ROLLOUT_ID] && isAtRest && kind.replicas(after) > 0;
 }
 
 /** A manifest that was exported at another moment of a release has that moment's hold, whose fields are not the user's. */
@@ -165,6 +173,7 @@ function recorded({ before, after, rollout, by }: WorkloadUpdate): Workload {
     ...known,
     withdrawn: undefined,
     revertedByUser: isRevert || undefined,
+    hasNewId: !changesTemplate(before, after) || undefined,
     authors: withAuthor(known.authors, by),
     aborted,
     needsNoRollout: needsNoRollout || undefined,

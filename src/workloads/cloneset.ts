@@ -4,7 +4,7 @@ import { valueAt } from '../api/json.ts';
 import { SPECIFIED_DELETE } from '../api/keys.ts';
 import { shareOf } from '../api/rollout.ts';
 import { CLONE_SET_V1BETA1 } from '../kruise/cloneset-versions.ts';
-import { deletePods, podsToKeep, type Pod } from './pods.ts';
+import { countReady, deletePods, podsToKeep, type Pod } from './pods.ts';
 import { hasUnseenPods, readHistory, shortHash, spareOf, whyPodsAreMissing, type History } from './revisions.ts';
 import {
   specReplicas,
@@ -51,8 +51,9 @@ function observe(context: FleetContext): Fleet {
   // Below the partition a pod is made from the current revision, which moves on once every pod has been updated.
   const comesBack = shortHash(workload.status?.currentRevision ?? '') === history.stable;
   const surges = release?.style === 'BlueGreen' && (comesBack || !history.reverted);
-  // Without maxUnavailable, only Kruise can replace a pod, and it does so only towards the template.
-  const replaceable = comesBack && (surges || maxUnavailableOf(workload) > 0);
+  // Otherwise only Kruise may replace a pod, and it does so only towards the template.
+  const mayDelete = maxUnavailableOf(workload) > 0 && workload.spec.updateStrategy?.type !== 'InPlaceOnly';
+  const replaceable = comesBack && (surges || mayDelete);
   const updatable = Math.max(replicas - floorOf(workload), 0);
   return {
     replicas,
@@ -78,7 +79,10 @@ function byPartition(workload: Workload, history: History, order: WantedPods, re
   const { latest, reverted, updated, outdated, leftovers } = history;
   const replicas = specReplicas(workload);
   // On the way back the user's own partition would keep the candidate's pods.
-  if (reverted) return { fields: { [PARTITION]: podsToKeep(order.keepNew, outdated.length) }, writes: [] };
+  if (reverted) {
+    const remaining = Math.min(order.remaining ?? 0, countReady(outdated));
+    return { fields: { [PARTITION]: Math.max(podsToKeep(order.keepNew, outdated.length), remaining) }, writes: [] };
+  }
   const partition = Math.max(replicas - order.candidates, podsToKeep(order.keepStable, outdated.length));
   // Kruise would take a stable pod as soon as a leftover, so while stable works the leftovers are replaced first.
   const leftoversFirst =

@@ -28,6 +28,8 @@ const recordSchema = z.object({
   withdrawn: template.optional(),
   /** The user has written the stable template, so it is not there only because Sluice put it there. */
   revertedByUser: z.boolean().optional(),
+  /** The hold is for a new rollout-id annotation, which starts a release by itself. */
+  hasNewId: z.boolean().optional(),
   /** The digest of the candidate, once it is aborted. */
   aborted: z.string().optional(),
   /** The template may go out if there is no Rollout: it was written without one, or is being left to Kubernetes. */

@@ -105,10 +105,15 @@ function resize(workload: Workload, history: History, order: WantedPods): PodCha
   const rollsBack = reverted && !comesBack;
   const stepping = order.candidates > 0 ? replicas - order.candidates : ALL_PODS;
   const target = Math.max(rollsBack ? 0 : stepping, floorOf(workload));
-  const partition = Math.max(target, partitionKeeping(workload, history, rollsBack ? order.keepNew : order.keepStable));
+  const remaining = remainingPods(workload, history, order.remaining);
+  const partition = Math.max(
+    target,
+    partitionKeeping(workload, history, rollsBack ? order.keepNew : order.keepStable),
+    ...remaining.map((pod) => indexOf(pod, workload) + 1),
+  );
   const due = duePods(workload, history, partition);
   const misplaced = podsWhere(history, (label) => comesBack && label !== stable)
-    .filter((pod) => indexOf(pod, workload) < Math.min(target, replicas))
+    .filter((pod) => indexOf(pod, workload) < Math.min(target, replicas) && !remaining.includes(pod))
     .sort((a, b) => indexOf(b, workload) - indexOf(a, workload));
   const maxUnavailable = shareOf(
     workload.spec.updateStrategy?.rollingUpdate?.maxUnavailable ?? 1,
@@ -124,6 +129,13 @@ function resize(workload: Workload, history: History, order: WantedPods): PodCha
     fields: { [PARTITION]: partition },
     writes: [...stuck, ...deletePods(misplaced, { keep: order.keepNew, spare })],
   };
+}
+
+/** The lowest of the pods that are to go back, up to the first that is not ready, behind which OrderedReady would stop. */
+function remainingPods(workload: Workload, { outdated }: History, count = 0): Pod[] {
+  const lowest = outdated.toSorted((a, b) => indexOf(a, workload) - indexOf(b, workload)).slice(0, count);
+  const unready = lowest.findIndex((pod) => !pod.ready);
+  return unready < 0 ? lowest : lowest.slice(0, unready);
 }
 
 /** The lowest partition that keeps what must be kept, of the pods that the template would replace. */
@@ -150,9 +162,12 @@ function awaitedPod(workload: Workload, { pods }: History): Pod | undefined {
   return pods.filter((pod) => !pod.available).sort((a, b) => indexOf(a, workload) - indexOf(b, workload))[0];
 }
 
-/** Below the partition a pod is made from the current revision, which moves on once every pod has been updated. */
-function returnsToStable(workload: Workload, { stable }: History): boolean {
-  return workload.status?.currentRevision === stable;
+/**
+ * Whether Sluice can bring a stable pod back by deleting another. Below the partition a pod is made from the current
+ * revision, which moves on once every pod has been updated.
+ */
+function returnsToStable({ spec, status }: Workload, { stable }: History): boolean {
+  return status?.currentRevision === stable && spec.updateStrategy?.rollingUpdate?.podUpdatePolicy !== 'InPlaceOnly';
 }
 
 /** The user's own partition. */

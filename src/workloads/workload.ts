@@ -79,6 +79,8 @@ export interface WantedPods {
   keepStable: Keep;
   /** Applies to every revision but stable. */
   keepNew: Keep;
+  /** In a rollback in batches, how many of those stay if they are ready. */
+  remaining?: number;
 }
 
 export interface PodChange {

@@ -45,7 +45,7 @@ describe.concurrent('TrafficRouting', () => {
     await untilPaused(ns, 1);
     expect([await laneOf(beta), await laneOf({})]).toEqual(['gray', undefined]);
     // A sync of the route's manifest does not take the lane out of it.
-    await ns.replace(httpRoute(ns));
+    await ns.apply(httpRoute(ns));
     expect((await ns.get('HTTPRoute', 'web')).spec.rules).toHaveLength(2);
     await ns.setVersion('v2', 'Deployment', 'cart');
     await untilPaused(ns, 1, 'cart');

@@ -3,7 +3,7 @@ import { requireRestored } from './checkers/restored.ts';
 import { isHeld } from './cluster/admission.ts';
 import { DESIRED } from './cluster/deployments.ts';
 import { isBroken, tagOf, versionOf } from './cluster/objects.ts';
-import { isAborted, positionOf, stallOf } from './status.ts';
+import { isAborted, isSteppingBack, positionOf, stallOf } from './status.ts';
 
 /** Lets every timer run out, and has the checkers judge what must hold at any rest. */
 export async function settle(sim) {
@@ -48,6 +48,10 @@ export async function conclude(sim, preferred) {
   if (preferred === 'revert' && isRevertible) {
     user.eager = false;
     await user.revert();
+    await settle(sim);
+    // The annotation has asked for approvals on the way back, and a release of a new id has nothing to revert.
+    const hasStepsLeft = () => (sim.setup.batched && isSteppingBack(sim.status)) || sim.status?.release?.sameTemplate;
+    if (hasStepsLeft() && !(await user.ask('abort'))) await user.approveAll();
   } else await finishForwards(sim);
   await settle(sim);
   // An abort that wrote the stable template back stays open, in case the other returns.

@@ -52,9 +52,9 @@ const shapes = weighted(
   [5, shape('Deployment', 'partition')],
   [4, shape('Deployment', 'canary')],
   [4, shape('Deployment', 'blueGreen', ['nginx', 'service', 'pingPong', 'gateway', 'alb', 'traefik', 'several'])],
-  [2, shape('StatefulSet', 'partition')],
+  [2, shape('StatefulSet', 'partition', [...ROUTED, 'none', 'none'])],
   [1, shape('DaemonSet', 'partition')],
-  [1, shape('CloneSet', 'partition')],
+  [1, shape('CloneSet', 'partition', [...ROUTED, 'none', 'none'])],
 );
 
 // Kruise's StatefulSet keeps minReadySeconds in another place.
@@ -85,6 +85,8 @@ const setups = fc
     governed: weighted([4, undefined], [1, true]),
     gated: weighted([5, undefined], [1, true]),
     shared: weighted([5, undefined], [1, true]),
+    batched: weighted([1, undefined], [2, true]),
+    inPlaceOnly: weighted([3, undefined], [1, true]),
     jitter: fc.noShrink(fc.nat()),
   })
   .map(({ shape, recreate, ...setup }) => {
@@ -98,6 +100,11 @@ const setups = fc
       limits: recreate && shape.kind === 'Deployment' ? 'Recreate' : setup.limits,
       unbatchable: canBeUnbatchable ? setup.unbatchable : undefined,
       sticky: ['none', 'service', 'pingPong'].includes(shape.routing) ? undefined : setup.sticky,
+      batched: ['StatefulSet', 'CloneSet'].includes(shape.kind) ? setup.batched : undefined,
+      inPlaceOnly:
+        (shape.kind === 'CloneSet' || (shape.kind === 'StatefulSet' && advanced)) && !setup.staged
+          ? setup.inPlaceOnly
+          : undefined,
       // Sluice knows of no Service unless the Rollout names it.
       selectsVersion: shape.routing === 'none' ? undefined : setup.selectsVersion,
     };
@@ -157,6 +164,7 @@ const actions = weighted(
   [2, call('editRoutes', oneOf('edit', 'apply'))],
   [3, call('sync')],
   [1, call('touch')],
+  [1, call('newId')],
   [2, call('peerReleases', seconds)],
   [1, call('editLane')],
   [1, call('pruneLane', seconds)],
@@ -197,10 +205,11 @@ const moments = weighted(
 export const histories = fc.record({
   setup: setups,
   first: weighted(
-    [9, newImage],
-    [1, newSettings],
-    [1, upgrade],
-    [1, call('newImageWithRollout', behaviour, oneOf(20, 300, 2500))],
+    [18, newImage],
+    [1, call('newId')],
+    [2, newSettings],
+    [2, upgrade],
+    [2, call('newImageWithRollout', behaviour, oneOf(20, 300, 2500))],
   ),
   events: fc.array(fc.tuple(moments, actions), { maxLength: 10, size: 'max' }),
   ending: oneOf('approve', 'revert'),

@@ -140,12 +140,16 @@ export function workloadOf(setup) {
   const template = { metadata, spec: { containers: [{ name: 'app', image: `app:${version}` }], volumes } };
   const maxUnavailable = limits.maxUnavailable || 1;
   const strategy = limits === 'Recreate' ? { type: 'Recreate' } : { type: 'RollingUpdate', rollingUpdate: limits };
+  const inPlace = setup.inPlaceOnly && 'InPlaceOnly';
   const own = {
     Deployment: { replicas, strategy, revisionHistoryLimit },
     StatefulSet: {
       replicas,
       podManagementPolicy: parallel ? 'Parallel' : 'OrderedReady',
-      updateStrategy: { type: 'RollingUpdate', rollingUpdate: { partition: 0, unorderedUpdate: unbatchable && {} } },
+      updateStrategy: {
+        type: 'RollingUpdate',
+        rollingUpdate: { partition: 0, unorderedUpdate: unbatchable && {}, podUpdatePolicy: inPlace },
+      },
     },
     DaemonSet: {
       updateStrategy: {
@@ -153,7 +157,7 @@ export function workloadOf(setup) {
         rollingUpdate: unbatchable ? { maxUnavailable: 0, maxSurge: 1 } : { maxUnavailable, maxSurge: 0 },
       },
     },
-    CloneSet: { replicas, updateStrategy: { type: 'ReCreate', partition: 0, maxUnavailable, maxSurge: 0 } },
+    CloneSet: { replicas, updateStrategy: { type: inPlace ?? 'ReCreate', partition: 0, maxUnavailable, maxSurge: 0 } },
   }[kind];
   const spec = { selector: { matchLabels: labels }, template, minReadySeconds, ...own };
   return object(referenceOf(setup).apiVersion, kind, 'web', spec);
@@ -202,5 +206,6 @@ export function rolloutOf(setup) {
     policyName: setup.governed && 'prod',
     group: setup.group,
   };
-  return object('rollouts.kruise.io/v1beta1', 'Rollout', 'web', spec);
+  const annotations = setup.batched && { 'rollouts.kruise.io/rollback-in-batch': 'true' };
+  return object('rollouts.kruise.io/v1beta1', 'Rollout', 'web', spec, annotations);
 }

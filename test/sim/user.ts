@@ -166,6 +166,14 @@ export class User {
     return this.#send({ kind: this.workload.kind, name: 'web', replacement: this.workload });
   }
 
+  /** A pipeline gives the workload a new id. It takes that off again, since under an unchanged one no change is staged. */
+  async newId() {
+    const withId = (id) => ({ metadata: { annotations: { 'rollouts.kruise.io/rollout-id': id } } });
+    const { kind } = this.workload;
+    if (!(await this.#send({ kind, name: 'web', patch: withId(`id-${this.#sim.server.version}`) }))) return;
+    await this.#send({ kind, name: 'web', patch: withId(null) });
+  }
+
   /** A write that changes nothing of note. */
   touch() {
     const labels = { touched: String(this.#sim.server.version) };
@@ -281,14 +289,18 @@ export class User {
     const { rollout } = this.#sim;
     if (!rollout || rollout.metadata.deletionTimestamp) return;
     const { name } = rollout.metadata;
-    await this.#send({ kind: 'Rollout', name, replacement: { ...this.rollout, metadata: { name } } });
+    await this.#send({
+      kind: 'Rollout',
+      name,
+      replacement: { ...this.rollout, metadata: { ...this.rollout.metadata, name } },
+    });
   }
 
   /** Two Rollouts that are created in the same instant both pass the webhook. */
   secondRollout() {
     const { server } = this.#sim;
     if (server.list('Rollout').length !== 1 || !server.get('Rollout', 'web')) return;
-    server.create({ ...this.rollout, metadata: { name: 'web-2' } }, 'user');
+    server.create({ ...this.rollout, metadata: { ...this.rollout.metadata, name: 'web-2' } }, 'user');
   }
 
   async deleteRollout(force = false) {

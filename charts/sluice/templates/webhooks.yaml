@@ -42,6 +42,7 @@ webhooks:
             "metadata.?annotations[?'sluice.dev/hold']"
             "metadata.?annotations[?'sluice.dev/release']"
             "metadata.?annotations[?'sluice.dev/staged']"
+            "metadata.?annotations[?'rollouts.kruise.io/rollout-id']"
             "metadata.?annotations[?'rollouts.kruise.io/in-progressing']"
             "metadata.?annotations[?'rollouts.kruise.io/deployment-strategy']") | nindent 10 }}
   # The same for a workload that has the policy label, or gets it with this write, and is not bound yet.

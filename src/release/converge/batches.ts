@@ -3,17 +3,19 @@ import type { Write } from '../../api/cluster.ts';
 import { BATCH_ID, ROLLOUT_ID } from '../../api/keys.ts';
 import { shareOf } from '../../api/rollout.ts';
 import type { Metadata } from '../../kube/objects.ts';
-import type { Situation } from '../observe/situation.ts';
+import { updatedPods, type Situation } from '../observe/situation.ts';
 
 /** Each step labels its increment, and a replacement pod fills the earliest gap. `planned` are this pass's own so far. */
-export function batchWrites({ terms, release, fleet, candidate }: Situation, planned: Write[]): Write[] {
-  const batchOf = candidate.pods.map(({ object: { metadata } }) => {
+export function batchWrites(situation: Situation, planned: Write[]): Write[] {
+  const { terms, release, fleet } = situation;
+  const { pods } = updatedPods(situation);
+  const batchOf = pods.map(({ object: { metadata } }) => {
     const write = planned.find(({ object }) => object.metadata.uid === metadata.uid);
     const { labels } = write?.verb === 'patch' ? (write.patch.metadata as Metadata) : metadata;
     return labels?.[ROLLOUT_ID] === release.id ? Number(labels[BATCH_ID]) || undefined : undefined;
   });
   const totals = terms.steps.slice(0, release.step).map(({ replicas }) => shareOf(replicas, fleet.replicas));
-  return candidate.pods.flatMap(({ object }, index): Write[] => {
+  return pods.flatMap(({ object }, index): Write[] => {
     if (batchOf[index] !== undefined) return [];
     const hasGap = (total: number, i: number): boolean =>
       batchOf.filter((batch) => batch === i + 1).length < total - (totals[i - 1] ?? 0);

@@ -9,7 +9,7 @@ import { assertThat } from '../state/invariants.ts';
 import { isCommitted } from '../state/release.ts';
 import { REPLACING, type Wait } from '../waits.ts';
 import { handBack, stop } from './hand-back.ts';
-import { move } from './move.ts';
+import { move, stableWait } from './move.ts';
 import { progressOf, writesOf, type Progress } from './progress.ts';
 
 export function converge(situation: Situation, goal: Goal): Progress {
@@ -25,6 +25,8 @@ export function converge(situation: Situation, goal: Goal): Progress {
       return { routing: situation.routing, writes: [templateWrites(situation, goal.template)], wait: WRITING_TEMPLATE };
     case 'OthersReplaced':
       return replaceOthers(situation, goal.exposure);
+    case 'PartlyReverted':
+      return revertPartly(situation, goal.remaining);
     case 'HandedBack':
       return handBack(situation, goal);
     case 'Stopped':
@@ -67,4 +69,12 @@ function replaceOthers(situation: Situation, exposure: Exposure): Progress {
     keepNew: 'none',
   });
   return progressOf(situation, { ...moved, change, wait: REPLACING });
+}
+
+function revertPartly(situation: Situation, remaining: number): Progress {
+  const { fleet, stable, others, routing } = situation;
+  const change = fleet.resize({ candidates: 0, keepStable: 'none', keepNew: 'none', remaining });
+  const isReached = others.pods.length <= remaining && stable.available + others.pods.length >= fleet.updatable;
+  const wait = isReached ? undefined : stableWait(situation);
+  return progressOf(situation, { routing, trafficWrites: [], change, steady: true, wait });
 }

@@ -227,7 +227,7 @@ function podsWait(situation: Situation, target: Exposure, change: PodChange): Wa
   return resizing || shrinking ? { for: 'Pods', message: 'resizing' } : undefined;
 }
 
-function stableWait({ stable, candidate, others, fleet }: Situation): Wait {
+export function stableWait({ stable, candidate, others, fleet }: Situation): Wait {
   const cause = podProblem(stable.pods) ?? fleet.problem;
   const progress = `${stable.available} stable pods are ready and ${candidate.pods.length + others.pods.length} others remain`;
   return { for: 'Pods', message: cause ? `${progress}; ${cause}` : progress };

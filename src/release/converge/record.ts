@@ -85,6 +85,7 @@ function recordOf({ situation, verdicts, goals }: Recordable): ReleaseRecord {
     aborted: verdicts.failed.includes(release.candidateDigest) ? release.candidateDigest : undefined,
     ...leaveToGoOut(situation, verdicts),
     restored: (terms.gone && record?.restored) || undefined,
+    hasNewId: release.sameTemplate,
     authors: record?.authors,
     style: release.style,
     sharedRoute: release.sharedRoute,

@@ -53,7 +53,9 @@ function standingUndo({ rollout, latestDigest }: Observation): Request | undefin
 
 function isRecentStable({ rollout, terms, latestDigest }: Observation): boolean {
   const history = rollout.status?.history ?? [];
-  const replaced = history.filter(({ outcome }) => outcome === 'Succeeded').slice(0, terms.rollbackWindow);
+  const replaced = history
+    .filter(({ outcome, from, revision }) => outcome === 'Succeeded' && from !== revision)
+    .slice(0, terms.rollbackWindow);
   const last = replaced.find(({ from }) => from === latestDigest);
   if (!last || last.goesBack) return false;
   return !history.slice(0, history.indexOf(last)).some((entry) => entry.revision === latestDigest);

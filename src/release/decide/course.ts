@@ -85,7 +85,12 @@ function beginning(found: Observation, hold: Hold, replaced: StoredRelease | und
     return afterUsers(seen, { ...first, release: { ...release, podsAlreadyOut: first.candidate.requested } });
   }
   const hasNothingToUndo = reverted && isEmpty(others) && !release.wroteBack && !replaced && !hold.claim;
+  if (isForNewId(first)) return afterUsers(seen, { ...first, release: { ...release, sameTemplate: true } });
   return hasNothingToUndo ? { is: 'Rest', seen, idleHold: hold } : afterUsers(seen, first);
+}
+
+function isForNewId({ terms, record, reverted, others }: Situation): boolean {
+  return record?.hasNewId === true && reverted && isEmpty(others) && terms.active;
 }
 
 /** The release once it has taken in what users have done: first their verbs, and then their writes. */

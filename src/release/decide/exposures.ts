@@ -82,7 +82,7 @@ function stableShare({ routing }: Situation, step: StepTerms): number {
   return 100 - (percentOf(step.replicas) || 100);
 }
 
-function podsAt({ fleet, release, inPlace, candidate }: Situation, step: StepTerms): number {
+export function podsAt({ fleet, release, inPlace, candidate }: Situation, step: StepTerms): number {
   const { replicas, capacity, restorable } = fleet;
   const asked = step.replicas;
   const share = Math.min(shareOf(asked, replicas), capacity);

@@ -10,8 +10,8 @@ import { awaitsRollout } from '../observe/observation.ts';
 import { trafficContext } from '../observe/routing.ts';
 import { findSharedRoute } from '../observe/shared-route.ts';
 import type { Situation } from '../observe/situation.ts';
-import { isIn } from '../state/release.ts';
-import { AT_ZERO, GRACE, NO_ROLLOUT, withNote, type Wait } from '../waits.ts';
+import { reachedOf } from '../state/release.ts';
+import { AT_ZERO, GRACE, NO_ROLLOUT, PAUSED, withNote, type Wait } from '../waits.ts';
 import { checkWait, clearedAt, findings } from './checks.ts';
 import { configuredPods, settledConfig } from './config.ts';
 import type { Gate } from './decision.ts';
@@ -47,6 +47,15 @@ export const BEFORE_STEP_ENDS: Gate[] = [
   { passedBy: ['skip'], waitsFor: passedChecks },
   { passedBy: [], waitsFor: groupAtStep },
 ];
+
+/** No freeze and no check stands in the way of going back. */
+export const BEFORE_STEP_BACK_ENDS: Gate[] = [
+  { passedBy: [], waitsFor: ({ terms }) => (terms.paused ? PAUSED : undefined) },
+  { passedBy: [], waitsFor: pauseOrApproval },
+];
+
+/** With no new pod, there is nothing for a check to judge. */
+export const BEFORE_EMPTY_STEP_ENDS = BEFORE_STEP_ENDS.filter(({ waitsFor }) => waitsFor !== passedChecks);
 
 /** In blue-green style, before the delay for which stable is kept begins. */
 export const BEFORE_DELAY: Gate[] = [{ passedBy: [], waitsFor: settledRouters }];
@@ -136,7 +145,7 @@ function isSettling({ routing, nowMs }: Situation): boolean {
 /** Infinity while the step waits for approval. */
 function pauseEndsMs({ terms: { steps }, release }: Situation): number {
   const step = steps[release.step - 1];
-  const reached = isIn(release, 'Stepping') ? release.state.reached : undefined;
+  const reached = reachedOf(release);
   if (!step || !reached) return Infinity;
   const timedMs = Date.parse(reached.at) + pauseSecondsOf(step, release.step === steps.length, release.style) * 1000;
   return Math.min(timedMs, reached.approvedAt ? Date.parse(reached.approvedAt) : Infinity);

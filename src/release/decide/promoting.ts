@@ -16,7 +16,7 @@ import { replacingLeftovers } from './stepping.ts';
 
 export function promoting(situation: Situation<'Promoting'>): Decision {
   const { release, fleet } = situation;
-  const switches = release.style === 'BlueGreen' && fleet.capacity > 0;
+  const switches = release.style === 'BlueGreen' && fleet.capacity > 0 && !release.sameTemplate;
   const pause = pauseOf(situation);
   if (pause && !switches) return { goals: [standStill(situation)], blockedBy: pause };
   if (shutsOutLeftovers(situation)) return replacingLeftovers(situation);
@@ -30,8 +30,8 @@ function startsNoPod({ terms, fleet }: Situation): boolean {
 function handingOver(situation: Situation, exposure: Exposure): Decision {
   const { terms, release } = situation;
   const hasUnusedChecks = startsNoPod(situation) && terms.checks.some(({ resolved }) => !resolved.when);
-  const checksAreDue =
-    (hasUnusedChecks || decidingChecks(situation, 'AfterPromotion').length > 0) && !release.skipsSteps;
+  const hasLateChecks = hasUnusedChecks || decidingChecks(situation, 'AfterPromotion').length > 0;
+  const checksAreDue = hasLateChecks && !release.skipsSteps && !release.sameTemplate;
   const onlyWatched = (checksAreDue && !hasUnusedChecks) || undefined;
   return { goals: [exposure], gates: BEFORE_HAND_OVER, next: handOver({ ...release, onlyWatched }, checksAreDue) };
 }

@@ -6,6 +6,7 @@ import { aborted, aborting, reverting } from './going-back.ts';
 import { leaving } from './leaving.ts';
 import { promoting, rolling } from './promoting.ts';
 import { starting } from './starting.ts';
+import { steppingBack } from './stepping-back.ts';
 import { stepping } from './stepping.ts';
 
 type Open = Exclude<Stage, 'Ended'>;
@@ -15,6 +16,7 @@ const STAGES: { [In in Open]: (situation: Situation<In>) => Decision } = {
   Stepping: stepping,
   Promoting: promoting,
   Rolling: rolling,
+  SteppingBack: steppingBack,
   Aborting: aborting,
   Aborted: aborted,
   Reverting: reverting,

@@ -4,12 +4,15 @@ import { emptiesStable, type Split } from '../goals.ts';
 import { freezeWait, isPaused } from '../observe/freeze.ts';
 import { trafficContext } from '../observe/routing.ts';
 import type { Situation } from '../observe/situation.ts';
+import type { Release } from '../state/release.ts';
 import { goToStep, identifyStep, loseStep, promote, reachStep } from '../state/transitions.ts';
 import { AT_ZERO, REPLACING } from '../waits.ts';
 import { findings, measurableAt, underChecks } from './checks.ts';
 import type { Decision } from './decision.ts';
-import { inPlaceOfLeftovers, lacksRoom, noFurther, shutsOutLeftovers, standStill, stepExposure } from './exposures.ts';
-import { BEFORE_STEP_ENDS, BEFORE_STEP_IS_REACHED } from './gates.ts';
+import { fittingStep } from './edited-steps.ts';
+import { inPlaceOfLeftovers, lacksRoom, noFurther, shutsOutLeftovers } from './exposures.ts';
+import { stableAlone, standStill, stepExposure } from './exposures.ts';
+import { BEFORE_EMPTY_STEP_ENDS, BEFORE_STEP_ENDS, BEFORE_STEP_IS_REACHED } from './gates.ts';
 import { withStandingApproval } from './verbs.ts';
 
 export function stepping(situation: Situation<'Stepping'>): Decision {
@@ -22,10 +25,10 @@ export function stepping(situation: Situation<'Stepping'>): Decision {
   // An edit of the steps would give the candidate more pods.
   if (freeze && stepDigest !== step?.digest)
     return underChecks(situation, { goals: [standStill(situation)], blockedBy: freeze });
-  if (!step) return { next: goToStep(release, terms.steps.length) };
-  if (stepDigest === undefined) return { next: identifyStep(release, step.digest) };
-  // An approval was for the pods and traffic that the step had then, so a step that is edited begins again.
-  if (stepDigest !== step.digest) return { next: goToStep(release, release.step) };
+  if (step && stepDigest === undefined) return { next: identifyStep(release, step.digest) };
+  // An approval was for the pods and traffic that the step had then, so whichever step takes its place begins afresh.
+  if (!step || stepDigest !== step.digest) return { next: goToStep(release, fittingStep(situation)) };
+  if (release.sameTemplate) return withSameTemplate(situation);
   // The time in which a router did not have the step tried nothing.
   if (release.state.reached && isRefusedByRouter(situation)) return { next: loseStep(release) };
   const noRoom = lacksRoom(situation, step);
@@ -61,10 +64,21 @@ function towardsStep(situation: Situation<'Stepping'>, exposure: Split): Decisio
 
 /** The exposure is still the goal, so that a pod which goes is replaced, and no step ends without it. */
 function atStep(situation: Situation, exposure: Split): Decision {
-  const { terms, release, fleet } = situation;
+  const { fleet } = situation;
   if (fleet.replicas === 0) return underChecks(situation, { goals: [exposure], blockedBy: AT_ZERO });
-  const next = release.step === terms.steps.length ? promote(release) : goToStep(release, release.step + 1);
-  return underChecks(situation, { goals: [exposure], gates: BEFORE_STEP_ENDS, next });
+  return underChecks(situation, { goals: [exposure], gates: BEFORE_STEP_ENDS, next: afterStep(situation) });
+}
+
+function afterStep({ terms, release }: Situation): Release {
+  return release.step === terms.steps.length ? promote(release) : goToStep(release, release.step + 1);
+}
+
+/** No pod and no request moves, and the pauses are as ever. */
+function withSameTemplate(situation: Situation<'Stepping'>): Decision {
+  const goals = [stableAlone(situation, { settlesForLess: false })];
+  if (!situation.release.state.reached) return { goals, next: reachStep(situation.release, situation.now) };
+  const release = withStandingApproval(situation, situation.release);
+  return { goals, release, gates: BEFORE_EMPTY_STEP_ENDS, next: afterStep({ ...situation, release }) };
 }
 
 /** The step cannot be taken. What the candidate has stays as it is, and its checks go on. */

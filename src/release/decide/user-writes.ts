@@ -1,5 +1,5 @@
 /** The stage that a change of the template, the hold or the Rollout puts a release in. */
-import { hasStepsAhead, isAborted } from '../../api/rollout.ts';
+import { hasStepsAhead, isAbortable, isAborted } from '../../api/rollout.ts';
 import type { Outcome, RoutingState } from '../../api/status.ts';
 import { isProven } from '../../api/verdicts.ts';
 import { revisionDigest } from '../../workloads/canonical.ts';
@@ -12,10 +12,11 @@ import { freshRouting } from '../observe/routing.ts';
 import { resituate, type Situation } from '../observe/situation.ts';
 import { findStable } from '../observe/stable.ts';
 import { checksLate, isCommitted, isIn, type Ending, type Release } from '../state/release.ts';
-import { abort, end, leave, revert, uncommit } from '../state/transitions.ts';
+import { abort, end, leave, revert, stepBack, uncommit } from '../state/transitions.ts';
 import { ABORTED_BEFORE, afterEnding, newRelease, stopIfDue } from './beginning.ts';
 import { amended, isAmended } from './config-release.ts';
 import { awaitsTemplate } from './starting.ts';
+import { goesBackInBatches } from './stepping-back.ts';
 
 interface Followed {
   release: Release;
@@ -27,7 +28,7 @@ export function followWrites(situation: Situation): Followed {
   const { release, reverted, latestDigest } = situation;
   if (reverted) return { release: onStableTemplate(situation) };
   // A revert that is cut short by the candidate's return starts afresh, like any other template.
-  const isAnother = latestDigest !== release.candidateDigest || release.state.stage === 'Reverting';
+  const isAnother = latestDigest !== release.candidateDigest || isIn(release, 'Reverting', 'SteppingBack');
   return isAnother ? onAnotherTemplate(situation) : { release: onCandidateTemplate(situation) };
 }
 
@@ -36,10 +37,20 @@ function isHeld(seen: Observation): boolean {
 }
 
 function onStableTemplate(situation: Situation): Release {
-  const { release } = situation;
+  const { release, others, now } = situation;
   const isExpected = release.state.stage === 'Reverting' || (isAborted(release.state) && release.wroteBack);
   if (isExpected) return release;
-  return isHeld(situation) ? revert(release) : leave(release, 'the stable template was put back past the webhook');
+  if (goesOnWithSameTemplate(situation)) return { ...release, id: releaseId(situation) };
+  if (!isHeld(situation)) return leave(release, 'the stable template was put back past the webhook');
+  if (isIn(release, 'SteppingBack')) return release;
+  const takesSteps = isAbortable(release.state) && goesBackInBatches(situation);
+  return takesSteps ? stepBack(release, 1, { pods: others.pods.length, since: now }) : revert(release);
+}
+
+function goesOnWithSameTemplate(situation: Situation): boolean {
+  const { terms, release, others } = situation;
+  const isUnderWay = release.sameTemplate === true && isAbortable(release.state) && terms.active && isEmpty(others);
+  return isUnderWay && (isHeld(situation) || isCommitted(release));
 }
 
 function onAnotherTemplate(situation: Situation): Followed {
@@ -111,7 +122,7 @@ function amend(situation: Situation): Followed {
 }
 
 function outcomeWhenReplaced({ state }: Release): Outcome {
-  if (state.stage === 'Reverting') return 'RolledBack';
+  if (state.stage === 'Reverting' || state.stage === 'SteppingBack') return 'RolledBack';
   return isAborted(state) ? 'Aborted' : 'Superseded';
 }
 

@@ -1,7 +1,7 @@
 /** What people have asked of a release: requests, standing approvals, and kubectl-kruise's writes to the status. */
 import { OF_FREEZE } from '../../api/freeze.ts';
 import { newRequests, OF_START_CHECKS, requestsOf, verbKey, type Request } from '../../api/requests.ts';
-import { hasStepsAhead, isAbortable, isAborted } from '../../api/rollout.ts';
+import { isAbortable, isAborted, isAtStep, takesSteps } from '../../api/rollout.ts';
 import { HISTORY_LENGTH } from '../../api/status.ts';
 import { timeOf } from '../../api/time.ts';
 import { askedInStatus } from '../../kruise/status-verbs.ts';
@@ -9,7 +9,7 @@ import { freezesInForce, freezeWait } from '../observe/freeze.ts';
 import type { Observation } from '../observe/observation.ts';
 import type { Situation } from '../observe/situation.ts';
 import type { Release } from '../state/release.ts';
-import { abort, approve, end, goToStep, noted, retry, revert } from '../state/transitions.ts';
+import { abort, approve, end, goToStep, noted, retry, revert, stepBack } from '../state/transitions.ts';
 
 export function obey(seen: Observation, release: Release): Release {
   const obeyed = newRequests(seen.rollout).reduce((current, request) => {
@@ -34,7 +34,7 @@ function apply(release: Release, request: Request, seen: Observation): Release |
     case 'skip':
       return skip(seen, release, request);
     case 'promote-full':
-      return hasStepsAhead(state) ? { ...release, skipsSteps: true } : undefined;
+      return takesSteps(state) ? { ...release, skipsSteps: true } : undefined;
     case 'abort':
       if (state.stage === 'Aborted') return isForThisTurn && release.wroteBack ? close(release, seen) : undefined;
       return isAbortable(state) ? abort(release, `aborted by ${by}`) : undefined;
@@ -91,11 +91,15 @@ function close(release: Release, { hold, now }: Observation): Release {
 
 function obeyStatus(seen: Observation, release: Release): Release {
   const { rollout, terms, now } = seen;
-  if (release.state.stage !== 'Stepping') return release;
+  const { state } = release;
+  if (!isAtStep(state)) return release;
   const { jumpTo, approves } = askedInStatus(rollout.status, release.step, terms.steps.length);
   const act = { step: release.step, by: release.turn.approvedBy ?? 'unknown', at: now };
   const mayJump = jumpTo !== undefined && !freezeWait({ ...seen, release });
-  if (mayJump) return noted(goToStep(release, jumpTo), { ...act, verb: `jump to ${jumpTo}` });
+  if (mayJump) {
+    const jumped = state.stage === 'SteppingBack' ? stepBack(release, jumpTo, state) : goToStep(release, jumpTo);
+    return noted(jumped, { ...act, verb: `jump to ${jumpTo}` });
+  }
   const approved = approves && approve(release, now);
   return approved ? noted(approved, { ...act, verb: 'approve' }) : release;
 }
@@ -112,7 +116,10 @@ export function withStandingApproval(seen: Observation, release: Release): Relea
   const approved = approve(release, now);
   if (!request || !approved || !hadTheRight(seen, release, request)) return release;
   const { by, at, stepDigest } = request;
-  if (stepDigest && stepDigest !== approved.state.stepDigest) return release;
+  const { state } = approved;
+  const isForAnother =
+    state.stage === 'SteppingBack' ? at < state.since : stepDigest && stepDigest !== state.stepDigest;
+  if (isForAnother) return release;
   // One that is older than a full history may have served a release that is forgotten.
   const wasUsed = rollout.status?.history?.some(
     ({ id, endedAt = '' }, index) => (id === release.id || index === HISTORY_LENGTH - 1) && endedAt >= at,

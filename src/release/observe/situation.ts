@@ -1,12 +1,14 @@
 /** Observe: the pods of a running release, sorted into stable, candidate and others. */
 import type { CheckStatus } from '../../api/checks.ts';
 import { same } from '../../api/json.ts';
+import { isAdvancing, shareOf } from '../../api/rollout.ts';
 import type { RoutingState, Stage } from '../../api/status.ts';
 import type { StringMap } from '../../kube/objects.ts';
 import type { PodLabels } from '../../traffic/router.ts';
 import { revisionDigest } from '../../workloads/canonical.ts';
 import { groupOf, type PodGroup } from '../../workloads/counts.ts';
 import { withoutHold } from '../../workloads/hold.ts';
+import { countReady } from '../../workloads/pods.ts';
 import { templateDigest, type Fleet, type PodTemplate } from '../../workloads/workload.ts';
 import { outlineOf, type Release } from '../state/release.ts';
 import type { Observation } from './observation.ts';
@@ -66,6 +68,15 @@ export function resituate(situation: Situation, changes: Partial<Memory>): Situa
   const next = { ...situation, ...changes };
   const seesTheSame = next.release === situation.release || same(outlineOf(next.release), outlineOf(situation.release));
   return seesTheSame ? next : situate(situation, next);
+}
+
+/** The pods that the steps have given the workload's template. Where all had it before, as many as the step asks for. */
+export function updatedPods({ terms, release, fleet, stable, candidate }: Situation): Pick<PodGroup, 'pods' | 'ready'> {
+  if (release.state.stage === 'SteppingBack') return stable;
+  if (!release.sameTemplate || !isAdvancing(release.state)) return candidate;
+  const count = shareOf(terms.steps[release.step - 1]?.replicas ?? 0, fleet.replicas);
+  const pods = stable.pods.toReversed().slice(0, count);
+  return { pods, ready: countReady(pods) };
 }
 
 export function observeFleet(seen: Observation, release?: Release): Fleet {

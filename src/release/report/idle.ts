@@ -105,7 +105,8 @@ function problemAtRest(rest: Rest): string | undefined {
 function changedUnstaged({ rollout: { metadata, status }, binds, fleet, hold, latestDigest }: Rest): boolean {
   // After an edit of the Rollout, the last status may have been about another workload.
   const wasWatching = status?.phase === 'Healthy' && status.observedGeneration === metadata.generation;
-  return binds && fleet.replicas > 0 && !hold && wasWatching && lastReported(status).latestDigest !== latestDigest;
+  const isKnown = [latestDigest, fleet.latest].includes(lastReported(status).latestRevision ?? '');
+  return binds && fleet.replicas > 0 && !hold && wasWatching && !isKnown;
 }
 
 export function describeNoWorkload({ rollout, terms, now }: Inputs, result: NoWorkloadResult): Description {

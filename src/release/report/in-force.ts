@@ -31,6 +31,7 @@ export function stepNotes(situation: Situation): string {
   const { terms, release, fleet, candidate } = situation;
   const step = terms.steps[release.step - 1];
   if (!step || terms.problem) return outageNote(situation);
+  if (release.sameTemplate) return ' (only the rollout-id has changed, so no pod is replaced)';
   const asked = fleet.unbatchable ? 0 : shareOf(step.replicas, fleet.replicas);
   const excess = !fleet.restorable && candidate.requested > asked;
   const notes = [

@@ -1,5 +1,5 @@
 /** What is worth telling about a change of status: Events, and the notifications among them. */
-import { awaitsApproval, describeConfigChanges, isSameRelease, stallOf } from '../../api/rollout.ts';
+import { awaitsApproval, describeConfigChanges, isAtStep, isSameRelease, stallOf } from '../../api/rollout.ts';
 import type { NoticeEvent } from '../../api/spec.ts';
 import type { Status, StoredRelease, Summary } from '../../api/status.ts';
 import { alreadyOutNote } from './in-force.ts';
@@ -30,7 +30,7 @@ export function newsOf(before: Status, after: Status): News[] {
     message: `releasing ${[...release.images, ...describeConfigChanges(release)].join(', ')} as ${release.id}${alreadyOutNote(release)}`,
     notice: 'Started',
   };
-  const beginsStep = release.stage === 'Stepping' && (started || release.turn !== before.release?.turn);
+  const beginsStep = isAtStep(release) && (started || release.turn !== before.release?.turn);
   const items: News[] = [
     // What ends as another release starts is the release before it.
     ...(started ? [...endings, start] : []),
@@ -71,7 +71,7 @@ function pauseNews(before: Status, after: Status): News[] {
 
 function stageNews(last: StoredRelease | undefined, { stage }: StoredRelease, message = ''): News[] {
   if (stage === last?.stage) return [];
-  if (stage === 'Promoting' || stage === 'Reverting') return [{ reason: stage, message }];
+  if (stage === 'Promoting' || stage === 'Reverting' || stage === 'SteppingBack') return [{ reason: stage, message }];
   return stage === 'Aborting' || stage === 'Leaving' ? [{ reason: stage, message, warning: true }] : [];
 }
 

@@ -5,7 +5,7 @@ import type { Waiting } from '../../api/status.ts';
 import { activityOf, stepOf, stepStatus } from '../../kruise/step-status.ts';
 import { isEmpty } from '../../workloads/counts.ts';
 import { describeFreeze, freezesInForce } from '../observe/freeze.ts';
-import type { Situation } from '../observe/situation.ts';
+import { updatedPods, type Situation } from '../observe/situation.ts';
 import type { ReleaseResult, Staging } from '../result.ts';
 import { storedRelease } from '../state/stored.ts';
 import { nextAfterAbort, published, type Wait } from '../waits.ts';
@@ -16,7 +16,8 @@ import { stepFacts, summarise, type Description } from './status.ts';
 
 export function describeRelease(result: ReleaseResult, staging: Staging | undefined): Description {
   const { situation, history, verdicts, shownChecks, drifted, wakeAtMs } = result;
-  const { rollout, terms, routing, fleet, candidate, now } = situation;
+  const { rollout, terms, routing, fleet, now } = situation;
+  const updated = updatedPods(situation);
   const release = storedRelease(situation.release);
   // A copy that cannot be made is what the gate is really waiting for.
   const wait = result.wait.for === 'Config' ? (staging?.wait ?? result.wait) : result.wait;
@@ -32,11 +33,11 @@ export function describeRelease(result: ReleaseResult, staging: Staging | undefi
     release,
   };
   const step = {
-    ...stepFacts(situation, candidate),
+    ...stepFacts(situation, updated),
     id: release.id,
     step: stepOf(release, wait.for, terms.steps.length),
     stableLabel: release.stableRevision,
-    latestLabel: candidate.pods.length > 0 ? fleet.latest : undefined,
+    latestLabel: updated.pods.length > 0 ? fleet.latest : undefined,
   };
   const status = {
     ...summarise(rollout, headline, now),
@@ -69,6 +70,8 @@ function messageFor(situation: Situation, wait: Wait): string {
       return `starting: ${message}${alreadyOutNote(release)}`;
     case 'Stepping':
       return `step ${release.step}/${terms.steps.length}: ${message}${stepNotes(situation)}${alreadyOutNote(release)}`;
+    case 'SteppingBack':
+      return `rolling back, step ${release.step}/${terms.steps.length}: ${message}; abort goes back at once`;
     case 'Promoting':
       return `promoting: ${message}${outageNote(situation)}`;
     case 'Rolling':

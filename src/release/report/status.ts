@@ -6,6 +6,7 @@ import { withoutFraction } from '../../api/time.ts';
 import type { Verdicts } from '../../api/verdicts.ts';
 import type { StepReport } from '../../kruise/step-status.ts';
 import type { PodGroup } from '../../workloads/counts.ts';
+import type { Fleet } from '../../workloads/workload.ts';
 import type { Observation } from '../observe/observation.ts';
 import type { News } from './news.ts';
 
@@ -71,15 +72,15 @@ function conditionsOf({ phase, message, activity, stalled, release }: Headline):
 
 /** The fields that are about the workload and the steps, whether or not a release runs. */
 export function stepFacts(
-  { terms, workload, latestDigest }: Observation,
-  { pods, ready }: PodGroup,
+  { terms, workload, kind, fleet, latestDigest }: Observation & { fleet: Fleet },
+  { pods, ready }: Pick<PodGroup, 'pods' | 'ready'>,
 ): Omit<StepReport, 'id' | 'step' | 'stableLabel' | 'latestLabel'> {
   return {
     steps: terms.steps.length,
     stepsDigest: terms.stepsDigest,
     isBlueGreen: terms.style === 'BlueGreen',
     workloadGeneration: workload.metadata.generation,
-    latestDigest,
+    latestRevision: (kind.hasCurrentRevision && fleet.latest) || latestDigest,
     pods: pods.length,
     readyPods: ready,
   };

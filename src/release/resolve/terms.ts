@@ -23,7 +23,7 @@ import type { IntOrPercent, PodMetadata, Reference, Routing, Spec, StageConfig, 
 import type { PendingNotice, Route, Style } from '../../api/status.ts';
 import { timeOf } from '../../api/time.ts';
 import type { ReleaseWindow } from '../../api/windows.ts';
-import { annotationProblems } from '../../kruise/annotations.ts';
+import { annotationProblems, revertsInBatches } from '../../kruise/annotations.ts';
 import { NO_SECRETS, specProblems } from '../../validation/rollout.ts';
 import type { Governance } from './governance.ts';
 
@@ -69,6 +69,8 @@ export interface Terms {
   /** Without one, the workload's own counts. */
   deadlineSeconds: number | undefined;
   abortsOnFailure: boolean;
+  /** A revert takes the steps. */
+  revertsInBatches: boolean;
   /** A return to one of this many recent stable revisions skips the steps. */
   rollbackWindow: number;
   windows: ReleaseWindow[];
@@ -119,6 +121,7 @@ export function termsOf(rollout: Rollout, catalog: Catalog): Terms {
     deleted: isDeleted(rollout),
     gone: isSubstitute(rollout),
     sharedRoute: sharedRouteOf(rollout),
+    revertsInBatches: revertsInBatches(rollout),
     problem: annotation ? describeProblem(annotation) : ofSpec.problem,
     stagingProblem:
       rollout.spec.stageConfig?.secrets && !catalog.stageSecrets
@@ -128,35 +131,36 @@ export function termsOf(rollout: Rollout, catalog: Catalog): Terms {
   };
 }
 
-const termsOfSpec = remembered(
-  (spec: Spec): Omit<Terms, 'active' | 'deleted' | 'gone' | 'sharedRoute' | 'checks' | 'stagingProblem'> => {
-    const strategy = strategyOf({ spec });
-    const { steps = [] } = strategy;
-    const [problem] = specProblems({ spec });
-    return {
-      workloadRef: spec.workloadRef,
-      disabled: spec.disabled === true,
-      paused: spec.strategy.paused === true,
-      problem: problem && describeProblem(problem),
-      style: styleOf({ spec }),
-      steps: steps.map(stepTermsOf),
-      stepsDigest: digest(steps),
-      routings: strategy.trafficRoutings ?? [],
-      sharedService: strategy.disableGenerateCanaryService,
-      podMetadata: strategy.patchPodTemplateMetadata,
-      tolerated: strategy.failureThreshold ?? 0,
-      scaleDownDelayMs: scaleDownDelaySecondsOf({ spec }) * 1000,
-      deadlineSeconds: spec.progressDeadlineSeconds,
-      abortsOnFailure: abortsOnFailure({ spec }),
-      rollbackWindow: spec.rollbackWindow?.revisions ?? 0,
-      windows: spec.releaseWindows ?? [],
-      group: spec.group,
-      approvals: spec.approvals ?? {},
-      notifications: spec.notifications ?? [],
-      stageConfig: spec.stageConfig,
-    };
-  },
-);
+/** The terms that also depend on the Rollout's metadata, or on the catalog. */
+type BeyondSpec = 'active' | 'deleted' | 'gone' | 'sharedRoute' | 'revertsInBatches' | 'checks' | 'stagingProblem';
+
+const termsOfSpec = remembered((spec: Spec): Omit<Terms, BeyondSpec> => {
+  const strategy = strategyOf({ spec });
+  const { steps = [] } = strategy;
+  const [problem] = specProblems({ spec });
+  return {
+    workloadRef: spec.workloadRef,
+    disabled: spec.disabled === true,
+    paused: spec.strategy.paused === true,
+    problem: problem && describeProblem(problem),
+    style: styleOf({ spec }),
+    steps: steps.map(stepTermsOf),
+    stepsDigest: digest(steps),
+    routings: strategy.trafficRoutings ?? [],
+    sharedService: strategy.disableGenerateCanaryService,
+    podMetadata: strategy.patchPodTemplateMetadata,
+    tolerated: strategy.failureThreshold ?? 0,
+    scaleDownDelayMs: scaleDownDelaySecondsOf({ spec }) * 1000,
+    deadlineSeconds: spec.progressDeadlineSeconds,
+    abortsOnFailure: abortsOnFailure({ spec }),
+    rollbackWindow: spec.rollbackWindow?.revisions ?? 0,
+    windows: spec.releaseWindows ?? [],
+    group: spec.group,
+    approvals: spec.approvals ?? {},
+    notifications: spec.notifications ?? [],
+    stageConfig: spec.stageConfig,
+  };
+});
 
 function stepTermsOf(step: Step): StepTerms {
   const { replicas = 0, pause, checks = [] } = step;

@@ -1,10 +1,10 @@
 /** What must be true where no type can say so. The controller answers a breach by holding that one release, and says why. */
-import { isAbortable } from '../../api/rollout.ts';
+import { isAbortable, isAtStep } from '../../api/rollout.ts';
 import type { Stage, StoredRelease } from '../../api/status.ts';
 
 /** The stored form is flat, so it can say what a `State` cannot. */
 const OF_THE_STORED_FORM: Record<string, (stored: StoredRelease) => boolean> = {
-  'only a step can be paused': ({ pausedAt, stage }) => !pausedAt || stage === 'Stepping',
+  'only a step can be paused': ({ pausedAt, stage }) => !pausedAt || isAtStep({ stage }),
   'only a step that is paused can be approved': ({ approvedAt, pausedAt }) => !approvedAt || pausedAt !== undefined,
   'traffic is switched only in a promotion': ({ switchedAt, stage }) => !switchedAt || stage === 'Promoting',
   'the hold ends only after the steps': ({ committed, stage }) =>

@@ -10,8 +10,10 @@ export type State =
       /** Identifies the pods and traffic that the step asked for when it began. */
       stepDigest?: string;
       /** Since when it has had them. Only then can it be approved. */
-      reached?: { at: string; approvedAt?: string };
+      reached?: Reached;
     }
+  /** The stable template is back, and takes the steps over the `pods` that had another `since` then. */
+  | { stage: 'SteppingBack'; pods: number; since: string; reached?: Reached }
   | { stage: 'Promoting'; /** When blue-green sent all traffic to the candidate. */ switchedAt?: string }
   | { stage: 'Rolling'; /** It has checks that run now. */ checksLate: boolean }
   | { stage: 'Reverting'; committed: boolean; ending?: Ending }
@@ -19,6 +21,11 @@ export type State =
   | { stage: 'Aborting'; ending?: Ending }
   | { stage: 'Aborted'; committed: boolean; ending: Ending }
   | { stage: 'Ended'; ending: Ending };
+
+interface Reached {
+  at: string;
+  approvedAt?: string;
+}
 
 /** The first ending stands: a release that was aborted stays so, however it is closed. */
 export interface Ending {
@@ -70,6 +77,8 @@ export interface Release<In extends Stage = Stage> {
   /** How many pods Kubernetes had given the candidate before the Rollout arrived. */
   podsAlreadyOut?: number;
 
+  /** Its candidate is its stable revision, under a new rollout-id. */
+  sameTemplate?: boolean;
   /** It returns to a revision that was once stable. */
   goesBack?: boolean;
   /** By going back, or by the verb promote-full. */
@@ -105,8 +114,12 @@ export function endingOf({ state }: Release): Ending | undefined {
   return 'ending' in state ? state.ending : undefined;
 }
 
-export function reachedAt({ state }: Release): string | undefined {
-  return state.stage === 'Stepping' ? state.reached?.at : undefined;
+export function reachedOf({ state }: Release): Reached | undefined {
+  return 'reached' in state ? state.reached : undefined;
+}
+
+export function reachedAt(release: Release): string | undefined {
+  return reachedOf(release)?.at;
 }
 
 export function checksLate({ state }: Release): boolean {

@@ -2,7 +2,15 @@
 import { isSameRelease } from '../../api/rollout.ts';
 import { HISTORY_LENGTH, type StoredRelease, type Summary } from '../../api/status.ts';
 import { timeOf } from '../../api/time.ts';
-import { checksLate, endingOf, isCommitted, type DeadlineClock, type Release, type State } from './release.ts';
+import {
+  checksLate,
+  endingOf,
+  isCommitted,
+  reachedOf,
+  type DeadlineClock,
+  type Release,
+  type State,
+} from './release.ts';
 
 /** A field that does not belong to the stored stage is left out, which never grants anything. */
 export function readRelease(stored: StoredRelease): Release {
@@ -40,6 +48,7 @@ export function readRelease(stored: StoredRelease): Release {
     sharedRoute: stored.sharedRoute,
     replicasAtStart,
     podsAlreadyOut: stored.podsAlreadyOut,
+    sameTemplate: stored.sameTemplate,
     goesBack,
     skipsSteps,
     podsAllowed,
@@ -55,11 +64,14 @@ function readState(stored: StoredRelease): State {
   const committed = stored.committed === true;
   const at = stored.endedAt ?? stored.startedAt;
   const ending = outcome && { outcome, at };
+  const reached = pausedAt ? { at: pausedAt, approvedAt } : undefined;
   switch (stage) {
     case 'Starting':
       return { stage };
     case 'Stepping':
-      return { stage, stepDigest, reached: pausedAt ? { at: pausedAt, approvedAt } : undefined };
+      return { stage, stepDigest, reached };
+    case 'SteppingBack':
+      return { stage, pods: stored.podsToRevert ?? 0, since: stored.revertedAt ?? at, reached };
     case 'Promoting':
       return { stage, switchedAt };
     case 'Rolling':
@@ -83,7 +95,7 @@ function readClock({ since, best, relapses = 0, clearedAt }: NonNullable<StoredR
 
 export function storedRelease(release: Release): StoredRelease {
   const { state, turn, candidateDigest, stableDigest, stableLabel, acts, ...sameNames } = release;
-  const stepping = state.stage === 'Stepping' ? state : undefined;
+  const back = state.stage === 'SteppingBack' ? state : undefined;
   const ending = endingOf(release);
   return {
     ...sameNames,
@@ -92,9 +104,11 @@ export function storedRelease(release: Release): StoredRelease {
     stableRevision: stableLabel,
     decisions: acts,
     stage: state.stage,
-    stepDigest: stepping?.stepDigest,
-    pausedAt: stepping?.reached?.at,
-    approvedAt: stepping?.reached?.approvedAt,
+    stepDigest: state.stage === 'Stepping' ? state.stepDigest : undefined,
+    podsToRevert: back?.pods,
+    revertedAt: back?.since,
+    pausedAt: reachedOf(release)?.at,
+    approvedAt: reachedOf(release)?.approvedAt,
     switchedAt: state.stage === 'Promoting' ? state.switchedAt : undefined,
     checksLate: checksLate(release) || undefined,
     committed: isCommitted(release) || undefined,

@@ -20,19 +20,24 @@ export type Event =
   | 'retry'
   /** The user has put the stable template back. */
   | 'revert'
+  /** The same, where a revert takes the steps. Then each of those steps. */
+  | 'stepBack'
   /** The template goes to Kubernetes with no more steps, as when the Rollout is disabled. */
   | 'leave'
   | 'end';
 
 /** The user can cause these at any moment, by a write to the workload or the Rollout. */
 const BY_WRITES = { revert: 'Reverting', leave: 'Leaving', end: 'Ended' } as const;
+/** And these until it has been aborted. */
+const BEFORE_ABORT = { abort: 'Aborting', stepBack: 'SteppingBack', ...BY_WRITES } as const;
 
 /** The stage that each event leads to. A cell that is missing is a fault in Sluice. */
 export const TRANSITIONS: Record<Stage, Partial<Record<Event, Stage>>> = {
-  Starting: { step: 'Stepping', promote: 'Promoting', abort: 'Aborting', retry: 'Starting', ...BY_WRITES },
-  Stepping: { step: 'Stepping', promote: 'Promoting', abort: 'Aborting', retry: 'Stepping', ...BY_WRITES },
-  Promoting: { handOver: 'Rolling', abort: 'Aborting', retry: 'Promoting', ...BY_WRITES },
-  Rolling: { abort: 'Aborting', retry: 'Rolling', ...BY_WRITES },
+  Starting: { step: 'Stepping', promote: 'Promoting', retry: 'Starting', ...BEFORE_ABORT },
+  Stepping: { step: 'Stepping', promote: 'Promoting', retry: 'Stepping', ...BEFORE_ABORT },
+  Promoting: { handOver: 'Rolling', retry: 'Promoting', ...BEFORE_ABORT },
+  Rolling: { retry: 'Rolling', ...BEFORE_ABORT },
+  SteppingBack: { retry: 'SteppingBack', ...BEFORE_ABORT },
   Aborting: { reachStable: 'Aborted', abort: 'Aborting', retry: 'Starting', ...BY_WRITES },
   Aborted: { abort: 'Aborting', retry: 'Starting', ...BY_WRITES },
   Reverting: { retry: 'Reverting', leave: 'Leaving', end: 'Ended' },
@@ -109,6 +114,10 @@ export function retry(release: Release, now: string): Release {
   };
 }
 
+export function stepBack(release: Release, step: number, from: { pods: number; since: string }): Release {
+  return { ...after(release, 'stepBack', { stage: 'SteppingBack', pods: from.pods, since: from.since }), step };
+}
+
 export function revert(release: Release): Release {
   const next = after(release, 'revert', { stage: 'Reverting', committed: false, ending: endingOf(release) });
   return { ...next, reason: release.reason ?? 'the stable template was put back' };
@@ -137,12 +146,14 @@ function firstEnding(release: Release, outcome: Outcome, now: string): Ending {
 
 // These happen within a stage, and within a turn. Their types say in which.
 
+type AtStep = 'Stepping' | 'SteppingBack';
+
 /** Notes what the step asks for as it begins. */
 export function identifyStep(release: Release<'Stepping'>, stepDigest: string): Release<'Stepping'> {
   return { ...release, state: { ...release.state, stepDigest } };
 }
 
-export function reachStep(release: Release<'Stepping'>, now: string): Release<'Stepping'> {
+export function reachStep<In extends AtStep>(release: Release<In>, now: string): Release<In> {
   return { ...release, state: { ...release.state, reached: { at: now } } };
 }
 
@@ -152,9 +163,9 @@ export function loseStep(release: Release<'Stepping'>): Release<'Stepping'> {
 }
 
 /** Undefined unless a step is reached and not yet approved. */
-export function approve(release: Release, now: string): Release<'Stepping'> | undefined {
+export function approve(release: Release, now: string): Release<AtStep> | undefined {
   const { state } = release;
-  if (state.stage !== 'Stepping' || !state.reached || state.reached.approvedAt) return undefined;
+  if (!('reached' in state) || !state.reached || state.reached.approvedAt) return undefined;
   return { ...release, state: { ...state, reached: { ...state.reached, approvedAt: now } } };
 }
 

@@ -1,7 +1,7 @@
 // Bounded: a version never has more pods, or a larger share of ordinary requests, than its steps have allowed.
 import { SLUICE } from '../cluster/admission.ts';
 import { controllerOf, isAlive, isBroken, isServing, scaled, versionOf } from '../cluster/objects.ts';
-import { isActive, stagesOf, waitsForApproval } from '../status.ts';
+import { isActive, isAtForwardStep, stagesOf, waitsForApproval } from '../status.ts';
 import { podsAt, shareAt } from './consent.ts';
 
 export function checkBounded(sim) {
@@ -14,7 +14,7 @@ export function checkBounded(sim) {
     else if (pod && isAlive(before) && !isAlive(pod)) vacated.set(pod.spec.nodeName, { actor, atMs: clock.nowMs });
   });
   sim.onRouter(judgeShares);
-  sim.onRest(() => waitsForApproval(sim.rollout) && judgeStep());
+  sim.onRest(() => waitsForApproval(sim.rollout) && isAtForwardStep(sim.status) && judgeStep());
 
   function judgeBirth(pod) {
     const version = versionOf(pod);

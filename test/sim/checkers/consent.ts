@@ -42,6 +42,11 @@ export class Consent {
     this.#becomesStable(setup.version);
     server.watch(setup.kind, (...change) => this.#onWorkload(...change));
     server.watch('ConfigMap', (_after, _before, actor) => actor === 'user' && this.#sinceLastEdit.clear());
+    // The status names the revision of a StatefulSet or a CloneSet as Kubernetes does.
+    server.watch('ControllerRevision', (revision) => {
+      const names = revision ? [revision.metadata.name, revision.metadata.name.slice('web-'.length)] : [];
+      for (const name of names) this.#versions.set(name, versionOf(revision.data));
+    });
     server.watch('Node', () => this.#allowStep());
     server.watch('Pod', (pod, before, actor) => {
       if (actor === 'garbage collector') this.#noteStable();

@@ -1,7 +1,7 @@
 // Explained: the status says what is in force, and what the release waits for.
 import { SLUICE } from '../cluster/admission.ts';
 import { isBroken, isServing, tagOf, versionOf } from '../cluster/objects.ts';
-import { positionOf, stagesOf, waitsForApproval } from '../status.ts';
+import { isAtForwardStep, stagesOf, waitsForApproval } from '../status.ts';
 import { podsAt, shareAt } from './consent.ts';
 
 export function checkExplained(sim) {
@@ -23,14 +23,15 @@ export function checkExplained(sim) {
     const version = versionOf(workload);
     const serving = sim.pods(isServing);
     const { canaryReadyReplicas: reported } = status.canaryStatus;
-    if (typeof positionOf(status) === 'number' && reported !== (serving[version] ?? 0)) {
+    if (isAtForwardStep(status) && reported !== (serving[version] ?? 0)) {
       sim.fail('Explained', `the status has ${reported} ready pods, and there are ${serving[version]}`);
     }
     if (status.phase === 'Healthy' && consent.failed.has(version) && !status.message.includes('aborted')) {
       sim.fail('Explained', `it is Healthy on the aborted ${version}`);
     }
-    if (waitsForApproval(sim.rollout)) judgeShare(status, version);
-    else if (status.phase === 'Progressing' && !hasCause(status.message)) {
+    const asks = waitsForApproval(sim.rollout);
+    if (asks && isAtForwardStep(status)) judgeShare(status, version);
+    if (!asks && status.phase === 'Progressing' && !hasCause(status.message)) {
       sim.fail('Explained', `it waits for ever: ${status.message}`);
     }
   });

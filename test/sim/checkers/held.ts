@@ -4,7 +4,7 @@ import { SLUICE } from '../cluster/admission.ts';
 import { START_MS } from '../cluster/clock.ts';
 import { versionOf } from '../cluster/objects.ts';
 import { positionOf, stagesOf } from '../status.ts';
-import { contentOf } from './consent.ts';
+import { contentOf, podsAt, shareAt } from './consent.ts';
 
 const DAY_MS = 86_400_000;
 /** The status that shows a decision reaches the server a moment after it was made. */
@@ -14,10 +14,14 @@ export function checkHeld(sim) {
   const { server, consent, clock, setup } = sim;
   let stepSinceMs = 0;
   let waived = new Set();
+  /** The pods and traffic of the step when the release last took it up. */
+  let lastStep;
 
   server.watch('Rollout', (after, before, actor) => {
     if (after && after === sim.rollout && actor === SLUICE && after.status !== before.status)
       judge(after, before.status);
+    if (after?.status?.release?.turn !== before?.status?.release?.turn && after)
+      lastStep = contentOf(stagesOf(after).steps[after.status.currentStepIndex - 1]);
     consent.follow(after, before, actor);
   });
   server.watch('Pod', (pod, before) => {
@@ -65,17 +69,32 @@ export function checkHeld(sim) {
     if (has('promote-full') || (consent.turnsOn === version && to > steps.length))
       return void consent.free.add(version);
     if (steps.length === 0) sim.fail('Held', 'it is promoted with no step at all');
+    const pauseMsOf = (step, number) => {
+      const nothingLeft = number === steps.length && step.replicas === '100%' && setup.style !== 'blueGreen';
+      return (step.pause?.duration ?? (nothingLeft ? 0 : Infinity)) * 1000;
+    };
+    const isEdited = from > 0 && contentOf(steps[from - 1]) !== lastStep;
     for (let number = Math.max(from, 1); number < to; number++) {
       const step = steps[number - 1];
-      const nothingLeft = number === steps.length && step.replicas === '100%' && setup.style !== 'blueGreen';
-      const pauseMs = (step.pause?.duration ?? (nothingLeft ? 0 : Infinity)) * 1000;
+      const pauseMs = pauseMsOf(step, number);
       const { standing } = consent;
       const ahead = standing?.version === version && standing.step === number && standing.content === contentOf(step);
       const approved = consent.grants.delete(`${version}: ${number} ${contentOf(step)}`) || ahead;
+      // After an edit a release may move to a later step that gives it nothing new, if that one waits for the approval instead.
+      const target = steps[to - 1];
+      const isRefit = isEdited && target && [step, target].every((each) => givesNothingNew(version, each));
+      if (isRefit && (pauseMs < Infinity || pauseMsOf(target, to) === Infinity)) continue;
       if (!approved && (number === from ? lastedMs : 0) + WRITE_MS < pauseMs) {
         sim.fail('Held', `step ${number} ended with no approval`);
       }
     }
+  }
+
+  function givesNothingNew(version, step) {
+    const { pods, share } = consent.allowed(version);
+    // A percentage below 100 leaves stable a pod.
+    const spared = Number(setup.style === 'partition' && typeof step.replicas === 'string' && step.replicas !== '100%');
+    return Math.min(podsAt(setup, step, sim.replicas), sim.replicas - spared) <= pods && shareAt(setup, step) <= share;
   }
 
   function isWindowOpen() {

@@ -1,6 +1,7 @@
 // One checker for each promise. Each judges from outside: by pods, endpoints, routes, what the user did, and the status as
 // the manual describes it. Crash-only has none of its own, since it is all of these under crashes.
 import { checkAvailable } from './available.ts';
+import { checkBatched } from './batched.ts';
 import { checkBounded } from './bounded.ts';
 import { checkConfigured } from './configured.ts';
 import { checkEntitled } from './entitled.ts';
@@ -26,6 +27,7 @@ export const CHECKERS = [
   checkConfigured,
   checkEntitled,
   checkShared,
+  checkBatched,
 ];
 
 /** The only grounds on which a checker lets a breach pass. docs/simulator.md explains each. */

@@ -2,7 +2,7 @@
 import { SLUICE } from '../cluster/admission.ts';
 import { isAlive, isServing, versionOf } from '../cluster/objects.ts';
 import { PEER } from '../lane.ts';
-import { positionOf, waitsForApproval } from '../status.ts';
+import { isAtForwardStep, positionOf, waitsForApproval } from '../status.ts';
 
 const GRACE_MS = 5000;
 
@@ -38,7 +38,7 @@ export function checkShared(sim) {
   });
   sim.onRest(() => {
     const { metadata, status } = lane.object;
-    const isNeeded = typeof positionOf(sim.status) === 'number' && sim.status.release.stage === 'Stepping';
+    const isNeeded = isAtForwardStep(sim.status);
     const hasPods = sim.status?.canaryStatus.canaryReadyReplicas > 0;
     if (waitsForApproval(sim.rollout) && isNeeded && hasPods && headerInForce() !== lane.header) {
       sim.fail('Shared', `a step waits for approval, and the route has ${headerInForce()}`);

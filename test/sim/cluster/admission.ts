@@ -23,7 +23,15 @@ const HOLD = 'sluice.dev/hold';
 const STAND_IN = 'rollouts.kruise.io/deployment-strategy';
 const FIELDS = ['template', 'paused', 'strategy', 'updateStrategy', 'minReadySeconds', 'revisionHistoryLimit'];
 const RECORD = 'sluice.dev/release';
-const MARKS = [HOLD, RECORD, 'sluice.dev/staged', 'sluice.dev/guard', 'rollouts.kruise.io/in-progressing', STAND_IN];
+const MARKS = [
+  HOLD,
+  RECORD,
+  'sluice.dev/staged',
+  'sluice.dev/guard',
+  'rollouts.kruise.io/in-progressing',
+  'rollouts.kruise.io/rollout-id',
+  STAND_IN,
+];
 
 const isSteered = ({ metadata }) =>
   Object.keys(metadata.annotations ?? {}).some((key) => /^sluice\.dev\/(pinned-by|selector|steered-.*)$/.test(key));

@@ -19,19 +19,21 @@ const EVENTS = [
   revert,
   (release) => leave(release, 'why'),
   (release) => end(release, 'Succeeded', NOW),
+  (release) => transitions.stepBack(release, 1, { pods: 2, since: NOW }),
 ];
 
-// The columns are step, promote, handOver, abort, reachStable, retry, revert, leave and end.
+// The columns are step, promote, handOver, abort, reachStable, retry, revert, leave, end and stepBack.
 const CELLS = `
-  Starting   Stepping Promoting -       Aborting -       Starting  Reverting Leaving Ended
-  Stepping   Stepping Promoting -       Aborting -       Stepping  Reverting Leaving Ended
-  Promoting  -        -         Rolling Aborting -       Promoting Reverting Leaving Ended
-  Rolling    -        -         -       Aborting -       Rolling   Reverting Leaving Ended
-  Aborting   -        -         -       Aborting Aborted Starting  Reverting Leaving Ended
-  Aborted    -        -         -       Aborting -       Starting  Reverting Leaving Ended
-  Reverting  -        -         -       -        -       Reverting -         Leaving Ended
-  Leaving    -        -         -       Aborting -       Leaving   Reverting Leaving Ended
-  Ended      -        -         -       -        -       -         -         -       -`;
+  Starting     Stepping Promoting -       Aborting -       Starting     Reverting Leaving Ended SteppingBack
+  Stepping     Stepping Promoting -       Aborting -       Stepping     Reverting Leaving Ended SteppingBack
+  Promoting    -        -         Rolling Aborting -       Promoting    Reverting Leaving Ended SteppingBack
+  Rolling      -        -         -       Aborting -       Rolling      Reverting Leaving Ended SteppingBack
+  SteppingBack -        -         -       Aborting -       SteppingBack Reverting Leaving Ended SteppingBack
+  Aborting     -        -         -       Aborting Aborted Starting     Reverting Leaving Ended -
+  Aborted      -        -         -       Aborting -       Starting     Reverting Leaving Ended -
+  Reverting    -        -         -       -        -       Reverting    -         Leaving Ended -
+  Leaving      -        -         -       Aborting -       Leaving      Reverting Leaving Ended -
+  Ended        -        -         -       -        -       -            -         -       -     -`;
 
 const rows = CELLS.trim()
   .split('\n')

@@ -53,7 +53,6 @@ test.each([
     { trafficRoutingRef: 'a', annotations: { 'rollouts.kruise.io/trafficrouting': 'b' } },
     'differs from trafficRoutingRef',
   ],
-  [{ annotations: { 'rollouts.kruise.io/rollback-in-batch': 'true' } }, 'rollback-in-batch is not supported'],
   [{ trafficRoutings: [{ service: 'web' }] }, 'trafficRoutings[0]: give an ingress, a gateway or customNetworkRefs'],
   [{ style: 'blueGreen', step: { traffic: '50%' }, trafficRoutings: [{ service: 'web' }] }, 'use 0% or 100%'],
   [{ trafficRoutings: [{ ...gateway, pingPong }] }, 'pingPong: works in blue-green style only'],
