@@ -51,9 +51,8 @@ function observe(context: FleetContext): Fleet {
   // Below the partition a pod is made from the current revision, which moves on once every pod has been updated.
   const comesBack = shortHash(workload.status?.currentRevision ?? '') === history.stable;
   const surges = release?.style === 'BlueGreen' && (comesBack || !history.reverted);
-  // Otherwise only Kruise may replace a pod, and it does so only towards the template.
-  const mayDelete = maxUnavailableOf(workload) > 0 && workload.spec.updateStrategy?.type !== 'InPlaceOnly';
-  const replaceable = comesBack && (surges || mayDelete);
+  // Without maxUnavailable, only Kruise can replace a pod, and it does so only towards the template.
+  const replaceable = comesBack && (surges || maxUnavailableOf(workload) > 0);
   const updatable = Math.max(replicas - floorOf(workload), 0);
   return {
     replicas,
@@ -68,6 +67,7 @@ function observe(context: FleetContext): Fleet {
     updatable,
     hasUnseenPods: hasUnseenPods(context),
     restorable: history.reverted || replaceable,
+    inPlaceOnly: workload.spec.updateStrategy?.type === 'InPlaceOnly',
     problem: whyPodsAreMissing(context, replicas),
     resize: (order) => (surges ? bySurge : byPartition)(workload, history, order, replaceable),
     handOver: () => ({ fields: HELD, writes: [] }),

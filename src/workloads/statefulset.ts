@@ -76,6 +76,7 @@ function fleetOf(context: FleetContext, history: History): Fleet {
     hasUnseenPods: hasUnseenPods(context),
     displacing: displacing(workload, history),
     restorable: history.reverted || returnsToStable(workload, history),
+    inPlaceOnly: isInPlaceOnly(workload),
     problem: awaited
       ? `${podProblem([awaited])}, and OrderedReady waits for it${remedy}`
       : whyPodsAreMissing(context, replicas),
@@ -101,7 +102,8 @@ function withMinReadySeconds(workload: Workload): Workload {
 function resize(workload: Workload, history: History, order: WantedPods): PodChange {
   const { latest, stable, reverted } = history;
   const replicas = specReplicas(workload);
-  const comesBack = returnsToStable(workload, history);
+  // Once the template is the stable one, Kruise can take the pods back without deleting any.
+  const comesBack = returnsToStable(workload, history) && !(reverted && isInPlaceOnly(workload));
   const rollsBack = reverted && !comesBack;
   const stepping = order.candidates > 0 ? replicas - order.candidates : ALL_PODS;
   const target = Math.max(rollsBack ? 0 : stepping, floorOf(workload));
@@ -162,12 +164,13 @@ function awaitedPod(workload: Workload, { pods }: History): Pod | undefined {
   return pods.filter((pod) => !pod.available).sort((a, b) => indexOf(a, workload) - indexOf(b, workload))[0];
 }
 
-/**
- * Whether Sluice can bring a stable pod back by deleting another. Below the partition a pod is made from the current
- * revision, which moves on once every pod has been updated.
- */
-function returnsToStable({ spec, status }: Workload, { stable }: History): boolean {
-  return status?.currentRevision === stable && spec.updateStrategy?.rollingUpdate?.podUpdatePolicy !== 'InPlaceOnly';
+/** Below the partition a pod is made from the current revision, which moves on once every pod has been updated. */
+function returnsToStable(workload: Workload, { stable }: History): boolean {
+  return workload.status?.currentRevision === stable;
+}
+
+function isInPlaceOnly({ spec }: Workload): boolean {
+  return spec.updateStrategy?.rollingUpdate?.podUpdatePolicy === 'InPlaceOnly';
 }
 
 /** The user's own partition. */

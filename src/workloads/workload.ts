@@ -133,6 +133,8 @@ export interface Fleet {
   displacing?: number;
   /** Whether stable pods can come back while the template is the candidate's. */
   restorable: boolean;
+  /** Its pods are to be updated in place, which only the stable template can do for the way back. */
+  inPlaceOnly?: boolean;
   /** Why pods are missing, if the workload knows. */
   problem?: string;
   /** The workload's status counts more pods than the watches have shown so far. */

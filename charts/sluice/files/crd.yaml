@@ -420,7 +420,7 @@ spec:
                       description: When the step last changed its state.
                     canaryRevision:
                       type: string
-                      description: A digest of the workload’s pod template.
+                      description: The update revision of a StatefulSet or CloneSet. Otherwise a digest of the pod template.
                     canaryReplicas:
                       type: integer
                       description: The candidate’s pods.
@@ -466,7 +466,7 @@ spec:
                       description: When the step last changed its state.
                     updatedRevision:
                       type: string
-                      description: A digest of the workload’s pod template.
+                      description: The update revision of a StatefulSet or CloneSet. Otherwise a digest of the pod template.
                     updatedReplicas:
                       type: integer
                       description: The candidate’s pods.
@@ -584,6 +584,7 @@ spec:
                         - Stepping
                         - Promoting
                         - Rolling
+                        - SteppingBack
                         - Reverting
                         - Aborting
                         - Aborted
@@ -687,6 +688,15 @@ spec:
                       description: When blue-green sent all traffic to the candidate.
                     committed:
                       description: Sluice has decided to end the hold.
+                      type: boolean
+                    podsToRevert:
+                      type: integer
+                      description: How many pods a rollback in batches began with.
+                    revertedAt:
+                      type: string
+                      description: When it began.
+                    sameTemplate:
+                      description: Only the rollout-id annotation has changed, so its steps replace no pod.
                       type: boolean
                     wroteBack:
                       description: Sluice has had to write the stable template back.
@@ -2788,7 +2798,7 @@ spec:
                       description: When the step last changed its state.
                     canaryRevision:
                       type: string
-                      description: A digest of the workload’s pod template.
+                      description: The update revision of a StatefulSet or CloneSet. Otherwise a digest of the pod template.
                     canaryReplicas:
                       type: integer
                       description: The candidate’s pods.
@@ -2834,7 +2844,7 @@ spec:
                       description: When the step last changed its state.
                     updatedRevision:
                       type: string
-                      description: A digest of the workload’s pod template.
+                      description: The update revision of a StatefulSet or CloneSet. Otherwise a digest of the pod template.
                     updatedReplicas:
                       type: integer
                       description: The candidate’s pods.
@@ -2952,6 +2962,7 @@ spec:
                         - Stepping
                         - Promoting
                         - Rolling
+                        - SteppingBack
                         - Reverting
                         - Aborting
                         - Aborted
@@ -3055,6 +3066,15 @@ spec:
                       description: When blue-green sent all traffic to the candidate.
                     committed:
                       description: Sluice has decided to end the hold.
+                      type: boolean
+                    podsToRevert:
+                      type: integer
+                      description: How many pods a rollback in batches began with.
+                    revertedAt:
+                      type: string
+                      description: When it began.
+                    sameTemplate:
+                      description: Only the rollout-id annotation has changed, so its steps replace no pod.
                       type: boolean
                     wroteBack:
                       description: Sluice has had to write the stable template back.

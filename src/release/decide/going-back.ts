@@ -2,6 +2,7 @@
  * The stages that lead back to stable, with no gate on the way. In Aborting and Aborted the workload keeps the candidate's
  * template and stays held. In Reverting the user has put the stable template back, so the hold ends.
  */
+import { isEmpty } from '../../workloads/counts.ts';
 import { awaitsRollout } from '../observe/observation.ts';
 import type { Situation } from '../observe/situation.ts';
 import { abort, commit, end, reachStable, uncommit } from '../state/transitions.ts';
@@ -13,11 +14,11 @@ import { handingBack } from './leaving.ts';
 
 /**
  * Usually stable pods can come back under the hold, which is what `restorable` says, and the template stays the user's.
- * Where they cannot, as in a DaemonSet or after the hand-over, the stable template is written back first.
+ * Where they cannot, as in a DaemonSet, under InPlaceOnly or after the hand-over, the stable template is written back first.
  */
 export function aborting(situation: Situation<'Aborting'>): Decision {
   const { terms, release, record, hold, fleet, reverted, stableTemplate, now } = situation;
-  if (reverted || (hold && fleet.restorable)) {
+  if (reverted || (hold && fleet.restorable && !goesBackInPlace(situation))) {
     const goals = [stableAlone(situation, { settlesForLess: givesUpOnStable(situation) })];
     return awaitsRecord(situation) ? { goals, restsOn: RECORDING } : { goals, next: reachStable(release, now) };
   }
@@ -37,6 +38,10 @@ export function aborting(situation: Situation<'Aborting'>): Decision {
     ? 'another admission webhook changes the stable template as it is written back; retry, or write another'
     : 'the stable revision is no longer kept; apply its template again';
   return { goals, blockedBy: { for: 'Obstacle', message } };
+}
+
+function goesBackInPlace({ fleet, candidate, others, stableTemplate }: Situation): boolean {
+  return fleet.inPlaceOnly === true && stableTemplate !== undefined && !isEmpty(candidate, others);
 }
 
 /** A promotion may have lifted the hold unseen. The write of the record fails if so, and until it is taken nothing is sure. */

@@ -1,5 +1,5 @@
 // Batched: under rollback-in-batch a revert takes no more pods back than its step allows, and passes no step unapproved.
-// Nor does Sluice delete a ready pod that may only be updated in place.
+// Nor does Sluice delete a ready pod on the way back, if it may only be updated in place.
 import { SLUICE } from '../cluster/admission.ts';
 import { isAlive, isServing, scaled, versionOf } from '../cluster/objects.ts';
 import { isSteppingBack, stagesOf, waitsForApproval } from '../status.ts';
@@ -12,6 +12,8 @@ export function checkBatched(sim) {
     const step = stagesOf(sim.rollout).steps[currentStepIndex - 1];
     return step ? Math.max(podsToRevert - scaled(step.replicas, podsToRevert), 0) : 0;
   };
+  // Another webhook may keep the stable template from being written back.
+  const goesBack = () => /^(aborting|rolling back)/.test(sim.status?.message) && !sim.admission.rival && !setup.staged;
   /** No pod has come or gone, and no step has changed, but by the rollback itself. */
   let isUndisturbed = false;
   let isApproved = false;
@@ -38,7 +40,7 @@ export function checkBatched(sim) {
   server.watch('Pod', (pod, before, actor) => {
     if (actor === 'fault') isUndisturbed = false;
     if (!pod || !before || !isServing(before) || isAlive(pod)) return;
-    if (setup.inPlaceOnly && actor === SLUICE)
+    if (setup.inPlaceOnly && actor === SLUICE && goesBack())
       sim.fail('Restored', `Sluice deletes ${pod.metadata.name} under InPlaceOnly`);
     if (isUndisturbed && isSteppingBack(sim.status) && toRevert().length < remainingAt(sim.status)) {
       sim.fail('Bounded', `${toRevert().length} pods are left to revert at: ${sim.status.message}`);
