@@ -36,15 +36,19 @@ export async function findTargets(client: Client, namespaces: string[], name?: s
 }
 
 /** Only a live webhook refuses a Rollout without steps. Asking it takes no rights outside the namespace. */
-export async function refuseIfRunning(client: Client, targets: CleanupTarget[]): Promise<void> {
+export async function isSluiceAnswering(client: Pick<Client, 'create'>, namespace: string): Promise<boolean> {
   const workloadRef = { apiVersion: 'apps/v1', kind: 'Deployment', name: CLEANUP_MANAGER };
   const spec = { workloadRef, strategy: { canary: {} } };
+  const probe = { ...ROLLOUT, metadata: { namespace, name: CLEANUP_MANAGER }, spec };
+  const failure = await client.create(probe, { dryRun: true }).then(() => undefined, admissionFailureOf);
+  return failure?.cause === 'Denied' && failure.name === 'rollouts.sluice.dev';
+}
+
+export async function refuseIfRunning(client: Client, targets: CleanupTarget[]): Promise<void> {
   await pMap(
     [...new Set(targets.map(({ namespace }) => namespace))],
     async (namespace) => {
-      const probe = { ...ROLLOUT, metadata: { namespace, name: CLEANUP_MANAGER }, spec };
-      const failure = await client.create(probe, { dryRun: true }).then(() => undefined, admissionFailureOf);
-      if (failure?.cause !== 'Denied' || failure.name !== 'rollouts.sluice.dev') return;
+      if (!(await isSluiceAnswering(client, namespace))) return;
       throw new Error(
         `Sluice is running for namespace ${namespace}, and would undo this; ` +
           'set spec.disabled on the Rollout, or scale Sluice to 0 first',

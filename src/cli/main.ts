@@ -8,6 +8,7 @@ import { addCleanupCommand } from './cleanup.ts';
 import { addCompletionCommands } from './completion.ts';
 import { addControllerCommand } from './controller.ts';
 import { addLuaCommands } from './lua.ts';
+import { addMigrateCommand } from './migrate.ts';
 import { addOfflineCommands } from './offline/commands.ts';
 import { addOnlineCommands } from './online/commands.ts';
 import { addServeDashboardCommand } from './serve-dashboard.ts';
@@ -29,6 +30,7 @@ program.commandsGroup('Run Sluice:');
 addControllerCommand(program);
 addServeDashboardCommand(program);
 addCleanupCommand(program);
+addMigrateCommand(program);
 
 // A reader such as `head` may leave early, which is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => (error.code === 'EPIPE' ? process.exit() : fail(error)));

@@ -1,5 +1,8 @@
 /** The flags and the kinds of value that several commands take. */
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { DURATION, secondsIn } from '../api/duration.ts';
+
+const LONGEST_TIMEOUT_SECONDS = 500 * 3600;
 
 export interface ClusterFlags {
   namespace?: string;
@@ -23,4 +26,9 @@ export function wholeNumber(min: number, max = Infinity): (text: string) => numb
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
     throw new InvalidArgumentError(`Give a whole number from ${min}${max < Infinity ? ` to ${max}` : ''}.`);
   };
+}
+
+export function durationMs(text: string): number {
+  if (DURATION.test(text) && secondsIn(text) <= LONGEST_TIMEOUT_SECONDS) return Math.round(secondsIn(text) * 1000);
+  throw new InvalidArgumentError('Give a duration of up to 500h, such as 90s, 10m or 1h30m.');
 }

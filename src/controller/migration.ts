@@ -29,9 +29,9 @@ export function converterNamespace(crd: Crd | undefined): string | undefined {
 
 /**
  * Returns whether anything was due. No namespaces means all, and only then is the CRD told: with a list, there may be
- * old objects elsewhere.
+ * old objects elsewhere. A write to the `status` passes none of Kruise's webhooks, and stores the whole object too.
  */
-export async function migrateStorage(api: Api, namespaces: string[]): Promise<boolean> {
+export async function migrateStorage(api: Api, namespaces: string[], subresource?: 'status'): Promise<boolean> {
   const crd = await readCrd(api);
   if (!crd?.status?.storedVersions?.some((version) => version !== STORED)) return false;
   if (!crd.spec.versions.some(({ name, storage }) => name === STORED && storage)) {
@@ -41,7 +41,7 @@ export async function migrateStorage(api: Api, namespaces: string[]): Promise<bo
   for (const rollout of await listIn(api, ROLLOUT, namespaces)) {
     // An empty patch is stored only if the object's stored form changes.
     await api
-      .patch(refOf(rollout), {})
+      .patch(refOf(rollout), {}, { subresource })
       .catch(ignoring(404))
       .catch((error: unknown) =>
         failures.push(`${rollout.metadata.namespace}/${rollout.metadata.name}: ${messageOf(error)}`),

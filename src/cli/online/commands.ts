@@ -1,11 +1,9 @@
 /** The commands that use a cluster. Their code, and the Kubernetes client, load only when one of them runs. */
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { DURATION, secondsIn } from '../../api/duration.ts';
-import { outputOption, wholeNumber, withClusterFlags } from '../options.ts';
+import { durationMs, outputOption, wholeNumber, withClusterFlags } from '../options.ts';
 import type { CommandName, Flags } from './run.ts';
 import { parseSelector } from './selector.ts';
 
-const LONGEST_TIMEOUT_SECONDS = 500 * 3600;
 const EXIT_CODES = `
 Exit codes:
   0  released (or, with --until paused, paused)    3  rolled back or superseded
@@ -123,9 +121,4 @@ function timeToCome(text: string): string {
   const hasZone = /^\d{4}-\d\d-\d\dT.*(Z|[+-]\d\d:\d\d)$/.test(text);
   if (hasZone && Date.parse(text) > Date.now()) return text;
   throw new InvalidArgumentError('Give a time to come with its zone, such as 2030-01-02T08:00:00Z.');
-}
-
-function durationMs(text: string): number {
-  if (DURATION.test(text) && secondsIn(text) <= LONGEST_TIMEOUT_SECONDS) return Math.round(secondsIn(text) * 1000);
-  throw new InvalidArgumentError('Give a duration of up to 500h, such as 90s, 10m or 1h30m.');
 }

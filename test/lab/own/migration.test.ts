@@ -1,31 +1,40 @@
-import { mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+// One cluster moves from Kruise Rollout to Sluice and back, with Helm 4 and then with Helm 3. The tests build on each other.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, describe, expect } from 'vitest';
-import { deployment, ingress, ownLab, repository, service, until } from '../harness/own.ts';
-import { approve, expectNoFailures, rollout, untilClean, untilEnded, untilPaused } from '../release.ts';
-import { untilStatus, viaIngress } from '../release.ts';
+import { beforeAll, beforeEach, describe, expect } from 'vitest';
+import { parse } from 'yaml';
+import { deployment, hasCrds, httpRoute, ingress, ownLab, repository, service } from '../harness/own.ts';
+import { needCrds, statefulSet, until } from '../harness/own.ts';
+import { Namespace } from '../harness/namespace.ts';
+import { CONTROLLER, entryByTag, HOME, installKruise, R } from '../kruise-rollout/chart.ts';
+import { untilKruiseAnswers, writeChart } from '../kruise-rollout/chart.ts';
+import { addCanaryIngress, addHeaderRule, AT_REST, leaveDeploymentAt } from '../kruise-rollout/releases.ts';
+import { leaveStatefulSetAt, pausedAt, splitHttpRoute, store } from '../kruise-rollout/releases.ts';
+import { approve, ask, expectNoFailures, main, rollout, untilClean, untilEnded, untilPaused } from '../release.ts';
+import { untilStatus, viaGateway, viaIngress } from '../release.ts';
 
-const { lab, test } = await ownLab({ crds: [] });
-const R = 'rollouts.kruise.io';
-const HOME = 'kruise-rollout';
-const CONTROLLER = 'kruise-rollout-controller-manager';
-const CRD = ['CustomResourceDefinition', `rollouts.${R}`];
+const { lab, test } = await ownLab({ crds: ['gateway-api'], entryByTag });
+const CRD = 'CustomResourceDefinition';
+const MANUAL = readFileSync(join(repository, 'docs/from-kruise.md'), 'utf8');
 const rollingUpdate = { maxSurge: 1, maxUnavailable: 0 };
-const app = (options) => deployment({ spec: { strategy: { type: 'RollingUpdate', rollingUpdate } }, ...options });
-const inNamespace = (object, namespace) => ({ ...object, metadata: { ...object.metadata, namespace } });
+const app = (options?) => deployment({ replicas: 4, spec: { strategy: { rollingUpdate } }, ...options });
 const steps = [
   { replicas: 1, traffic: '10%' },
   { replicas: 2, traffic: '30%' },
   { replicas: 3, traffic: '60%' },
 ];
+const headers = [{ name: 'x-user', type: 'Exact', value: 'beta' }];
 const provider = `
   local annotations = obj.annotations or {}
   annotations["nginx.ingress.kubernetes.io/canary"] = "true"
   annotations["nginx.ingress.kubernetes.io/canary-weight"] = obj.weight
   annotations["example.com/provider"] = "ours"
   return annotations`;
-/** Every value of Kruise's chart, but the image and those that the steps set. */
+/** Every value of Kruise's chart, but the image. Sluice's Deployment gets the name that Kruise's has. */
 const kruiseValues = {
+  installation: { namespace: HOME, createNamespace: true },
   rollout: {
     fullname: CONTROLLER,
     featureGates: 'AdvancedDeployment=true',
@@ -43,231 +52,205 @@ const kruiseValues = {
   tolerations: [],
 };
 
-function crd(kind, storage, conversion) {
-  const plural = `${kind.toLowerCase()}s`;
-  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
-  const version = (name) => ({ name, served: true, storage: name === storage, schema, subresources: { status: {} } });
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${R}` },
-    spec: {
-      group: R,
-      scope: 'Namespaced',
-      names: { kind, plural },
-      versions: ['v1alpha1', 'v1beta1'].map(version),
-      conversion,
-    },
-  };
+const cwd = mkdtempSync(join(lab.folder, 'move-'));
+writeFileSync(join(cwd, 'values.yaml'), JSON.stringify({ ...kruiseValues, shutdownDelaySeconds: 0 }));
+const MIGRATE = [main, 'migrate', '-f', 'values.yaml'];
+const migrate = (...args) => lab.run(process.execPath, [...MIGRATE, ...args], { cwd, allowFailure: true });
+const copies = () => readdirSync(cwd).filter((name) => name.startsWith('kruise-rollout-'));
+const releases = async () => JSON.parse((await lab.helm(['list', '-A', '-o', 'json'])).stdout).map(({ name }) => name);
+
+async function identities(namespaces, kinds = ['Pod', 'Service', 'Ingress', 'Rollout']) {
+  const lists = await Promise.all(namespaces.flatMap((ns) => kinds.map((kind) => ns.list(kind))));
+  return lists.flat().flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : [[metadata.name, metadata.uid]]));
 }
 
-/** A stand-in for Kruise's chart. Nothing answers its webhooks, so they come only once the objects are stored. */
-async function installKruise(helmVersion, { storage, webhooks }) {
-  const clientConfig = { service: { namespace: HOME, name: 'kruise-rollout-webhook-service', port: 443 } };
-  const configuration = (type, apiGroup, resource, objectSelector) => ({
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind: `${type}WebhookConfiguration`,
-    metadata: { name: `kruise-rollout-${type.toLowerCase()}-webhook-configuration` },
-    webhooks: [
-      {
-        name: `${resource}.kb.io`,
-        admissionReviewVersions: ['v1'],
-        sideEffects: 'None',
-        clientConfig,
-        objectSelector,
-        rules: [{ operations: ['UPDATE'], apiGroups: [apiGroup], apiVersions: ['*'], resources: [resource] }],
-      },
-    ],
-  });
-  const bound = { matchExpressions: [{ key: `${R}/workload-type`, operator: 'Exists' }] };
-  const conversion = { strategy: 'Webhook', webhook: { conversionReviewVersions: ['v1', 'v1beta1'], clientConfig } };
-  const objects = [
-    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: HOME } },
-    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: CONTROLLER, namespace: HOME } },
-    inNamespace(deployment({ name: CONTROLLER, replicas: 0 }), HOME),
-    crd('Rollout', storage, webhooks ? conversion : undefined),
-    crd('BatchRelease', 'v1beta1'),
-    ...(webhooks ? [configuration('Mutating', 'apps', 'deployments', bound)] : []),
-    ...(webhooks ? [configuration('Validating', R, 'rollouts')] : []),
-  ];
-  const chart = mkdtempSync(join(lab.folder, 'kruise-'));
-  mkdirSync(join(chart, 'templates'));
-  writeFileSync(join(chart, 'Chart.yaml'), 'apiVersion: v2\nname: kruise-rollout\nversion: 0.6.2\n');
-  objects.forEach((object, i) => writeFileSync(join(chart, `templates/${i}.yaml`), JSON.stringify(object)));
-  await lab.helm(['upgrade', '--install', 'kruise-rollout', chart], { version: helmVersion });
-}
-
-async function store(ns, object, status) {
-  const metadata = { ...object.metadata, finalizers: [`${R}/rollout`], annotations: { [`${R}/hash`]: 'abc' } };
-  const stored = await ns.until('the CRD to be served', () => ns.create({ ...object, metadata }));
-  const kind = `${object.apiVersion}/Rollout`;
-  await ns.patch(kind, metadata.name, { status: { observedGeneration: 1, ...status } }, { subresource: 'status' });
-  await ns.patch('Deployment', metadata.name, { metadata: { labels: { [`${R}/workload-type`]: 'deployment' } } });
-  return stored;
-}
-
-/** A partition release as Kruise leaves it while step 2 waits for approval. */
-async function leaveAtStepTwo(ns) {
-  const [stable] = await ns.list('ReplicaSet');
-  const [stableHash, canaryHash] = [stable.metadata.labels['pod-template-hash'], '7c9f8d6b54'];
-  const trafficRoutings = [{ ...viaIngress[0], ingress: { name: 'web', classType: 'ours' } }];
-  const position = { currentStepIndex: 2, currentStepState: 'StepPaused' };
-  const canaryStatus = { ...position, nextStepIndex: 3, stableRevision: stableHash, podTemplateHash: canaryHash };
-  const stored = await store(ns, rollout({ steps, trafficRoutings }), {
-    phase: 'Progressing',
-    ...position,
-    canaryStatus,
-  });
-  const { apiVersion, kind, metadata } = stored;
-  const ownerReferences = [{ apiVersion, kind, name: 'web', uid: metadata.uid, controller: true }];
-  const finalizers = [`${R}/batch-release-finalizer`];
-  await ns.create({ apiVersion, kind: 'BatchRelease', metadata: { name: 'web', ownerReferences, finalizers } });
-
-  const { spec, metadata: held } = await ns.patch('Deployment', 'web', {
-    metadata: {
-      labels: { [`${R}/stable-revision`]: stableHash, [`${R}/controlled-by-advanced-deployment-controller`]: 'true' },
-      annotations: {
-        [`${R}/in-progressing`]: JSON.stringify({ rolloutName: 'web' }),
-        [`${R}/deployment-strategy`]: JSON.stringify({ rollingStyle: 'Partition', rollingUpdate, partition: 2 }),
-        [`${R}/deployment-extra-status`]: JSON.stringify({ updatedReadyReplicas: 2, expectedUpdatedReplicas: 2 }),
-        [`batchrelease.${R}/control-info`]: JSON.stringify({ apiVersion, kind: 'BatchRelease', name: 'web' }),
-      },
-    },
-    spec: {
-      paused: true,
-      strategy: { type: 'Recreate', rollingUpdate: null },
-      template: app({ version: 'v2' }).spec.template,
-    },
-  });
-  await ns.until('the pause to be seen', async () => {
-    return (await ns.get('Deployment', 'web')).status.observedGeneration >= held.generation;
-  });
-  const selecting = (hash) => ({ app: 'web', 'pod-template-hash': hash });
-  const labels = selecting(canaryHash);
-  const { annotations, ownerReferences: controller } = stable.metadata;
-  await ns.create({
-    apiVersion: 'apps/v1',
-    kind: 'ReplicaSet',
-    metadata: {
-      name: `web-${canaryHash}`,
-      labels,
-      annotations: { ...annotations, 'deployment.kubernetes.io/revision': '2' },
-      ownerReferences: controller,
-    },
-    spec: { replicas: 2, selector: { matchLabels: labels }, template: { ...spec.template, metadata: { labels } } },
-  });
-  await ns.patch('ReplicaSet', stable.metadata.name, { spec: { replicas: 3 } });
-  await ns.patch('Service', 'web', { spec: { selector: selecting(stableHash) } });
-  const canary = { name: 'web-canary', ownerReferences };
-  const weighted = { 'nginx.ingress.kubernetes.io/canary': 'true', 'nginx.ingress.kubernetes.io/canary-weight': '30' };
-  await ns.create({ ...service(), metadata: canary, spec: { ...service().spec, selector: labels } });
-  await ns.create({ ...ingress(ns, { service: canary.name }), metadata: { ...canary, annotations: weighted } });
-  await ns.untilPods({ v1: 3, v2: 2 });
-  await ns.untilTraffic({ v1: 70, v2: 30 });
-}
-
-async function followTheDocs(helmVersion) {
-  const [, documented] = /```sh\n(.*?)```/s.exec(readFileSync(join(repository, 'docs/from-kruise.md'), 'utf8'));
-  const cwd = mkdtempSync(join(lab.folder, 'move-'));
-  symlinkSync(join(repository, 'charts'), join(cwd, 'charts'));
-  writeFileSync(join(cwd, 'values.json'), JSON.stringify({ ...kruiseValues, shutdownDelaySeconds: 0 }));
+async function goBackByTheManual(helmVersion) {
+  const [, documented] = /## Going back.*?```sh\n(.*?)```/s.exec(MANUAL);
   const script = documented
     .replaceAll(/^helm /gm, `helm${helmVersion} `)
-    .replace('--force-conflicts', `-f values.json ${helmVersion === 4 ? '--force-conflicts' : ''}`)
-    // Kruise would convert for the copy, but its stand-in cannot.
-    .replace(/^kubectl get rollouts.*$/m, '');
-  await lab.run('sh', ['-c', script], { cwd, env: { TMPDIR: cwd } });
+    .replace('openkruise/kruise-rollout', writeChart(lab))
+    .replace('COPY', copies().at(-1))
+    .replace('--force-conflicts', helmVersion === 4 ? '$&' : '');
+  await lab.run('sh', ['-e', '-c', script], { cwd });
+  await untilKruiseAnswers(lab);
 }
 
-describe.each([4, 3])('moving from Kruise with Helm %i', (helmVersion) => {
-  let idle, releasing, load, watches, before;
-  const identities = async () => {
-    const lists = await Promise.all(
-      [idle, releasing].flatMap((ns) => ['Pod', 'Service', 'Ingress'].map((kind) => ns.list(kind))),
-    );
-    return lists.flat().flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : [[metadata.name, metadata.uid]]));
+describe('moving from Kruise Rollout', () => {
+  let idle, edited, weighted, matched, scripted, stateful, steady, before, routes, loads;
+  const routeOf = async (ns) => {
+    const { metadata, spec } = await ns.get('HTTPRoute', 'web');
+    return { annotations: metadata.annotations, spec };
   };
 
+  beforeEach(({ skip }) => needCrds(skip, 'gateway-api'));
+
   beforeAll(async () => {
-    [idle, releasing] = await Promise.all([lab.namespace(), lab.namespace()]);
-    await idle.apply(app({ name: 'alpha', replicas: 2 }), app({ name: 'beta', replicas: 2 }));
-    await releasing.apply(app(), service(), ingress(releasing));
-    const rested = { phase: 'Healthy', canaryStatus: { currentStepIndex: 1, currentStepState: 'Completed' } };
-
-    await installKruise(helmVersion, { storage: 'v1alpha1' });
-    const objectRef = { workloadRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'alpha' } };
-    const spec = { objectRef, strategy: { canary: { steps: [{ weight: 50 }] } } };
-    await store(idle, { apiVersion: `${R}/v1alpha1`, kind: 'Rollout', metadata: { name: 'alpha' }, spec }, rested);
-
-    await installKruise(helmVersion, { storage: 'v1beta1' });
-    await Promise.all([idle.untilPods({ v1: 4 }), releasing.untilPods({ v1: 5 })]);
-    await store(idle, rollout({ name: 'beta', steps: [{ replicas: 1 }] }), rested);
-    await leaveAtStepTwo(releasing);
-    const data = { 'lua.traffic.routing.ingress.ours': provider };
-    await lab
-      .in(HOME)
-      .apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: `${HOME}-configuration` }, data });
-
-    await installKruise(helmVersion, { storage: 'v1beta1', webhooks: true });
-    expect((await lab.get(...CRD)).status.storedVersions).toEqual(['v1alpha1', 'v1beta1']);
-    before = await identities();
-    load = releasing.load();
-    watches = await Promise.all([
-      releasing.watch('Service', (all) =>
-        expect(all.map((each) => each.spec.selector['pod-template-hash'])).not.toContain(undefined),
-      ),
-      releasing.watch('Ingress', (all) => expect(JSON.stringify(all)).toContain('canary-weight":"30"')),
+    if (!hasCrds('gateway-api')) return;
+    const namespaces = await Promise.all(Array.from({ length: 6 }, () => lab.namespace()));
+    [idle, edited, weighted, matched, scripted, stateful] = namespaces;
+    steady = namespaces.filter((ns) => ns !== edited);
+    await Promise.all([
+      installKruise(lab, { rolloutVersions: ['v1alpha1'] }),
+      idle.apply(app({ replicas: 2 })),
+      edited.apply(app({ replicas: 2 })),
+      ...[weighted, matched].map((ns) => ns.apply(app(), service(), httpRoute(ns))),
+      scripted.apply(app(), service(), ingress(scripted)),
+      stateful.apply(statefulSet({ replicas: 3, preStopSeconds: 0 })),
     ]);
-    await followTheDocs(helmVersion);
+    const objectRef = { workloadRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'web' } };
+    const spec = { objectRef, strategy: { canary: { steps: [{ weight: 50 }] } } };
+    await store(idle, { apiVersion: `${R}/v1alpha1`, kind: 'Rollout', metadata: { name: 'web' }, spec }, AT_REST);
+    await installKruise(lab);
+    expect((await lab.get(CRD, `rollouts.${R}`)).status.storedVersions).toEqual(['v1alpha1', 'v1beta1']);
 
-    // The next round needs a cluster with neither controller.
-    return async () => {
-      await Promise.all([idle.dispose(), releasing.dispose()]);
-      await lab.remove(...CRD);
-      await until('the CRD to go', async () => !(await lab.find(...CRD)));
-      await lab.kubectl(['delete', 'validatingadmissionpolicy,validatingadmissionpolicybinding', '--all']);
-    };
+    await Promise.all([weighted, matched, scripted].map((ns) => ns.untilPods({ v1: 4 })));
+    await Promise.all([idle.untilPods({ v1: 2 }), edited.untilPods({ v1: 2 }), stateful.untilPods({ v1: 3 })]);
+    routes = await Promise.all([weighted, matched].map(routeOf));
+    const ours = [{ ...viaIngress[0], ingress: { name: 'web', classType: 'ours' } }];
+    const data = { 'lua.traffic.routing.ingress.ours': provider };
+    const byHeader = [{ replicas: 1, matches: [{ headers }] }, steps[1]];
+    await Promise.all([
+      lab.in(HOME).apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: `${HOME}-configuration` }, data }),
+      store(edited, rollout({ steps: [{ replicas: 1 }] }), AT_REST),
+      leaveDeploymentAt(weighted, 2, rollout({ steps, trafficRoutings: viaGateway })).then(() =>
+        splitHttpRoute(weighted, 30),
+      ),
+      leaveDeploymentAt(matched, 1, rollout({ steps: byHeader, trafficRoutings: viaGateway })).then(() =>
+        addHeaderRule(matched, headers),
+      ),
+      leaveDeploymentAt(scripted, 2, rollout({ steps, trafficRoutings: ours })).then((canary) =>
+        addCanaryIngress(scripted, canary, 30),
+      ),
+      leaveStatefulSetAt(stateful, 2, rollout({ kind: 'StatefulSet', steps: [{ replicas: 1 }, { replicas: 2 }] })),
+    ]);
+    await Promise.all([weighted, scripted].map((ns) => ns.untilTraffic({ v1: 70, v2: 30 })));
+    await matched.untilTraffic({ v2: 100 }, { headers: { 'x-user': 'beta' } });
+    before = await identities(steady);
   });
 
-  test('no Rollout is lost, no pod restarts, and the release keeps its step and its traffic', async () => {
-    const isBound = (status) => status.phase === 'Healthy' && status.canaryStatus.stableRevision;
-    for (const name of ['alpha', 'beta']) await untilStatus(idle, `${name} to be bound`, isBound, name);
-    expect((await untilPaused(releasing, 2)).traffic).toBe('30%');
-    expect((await releasing.get('Ingress', 'web-canary')).metadata.annotations['example.com/provider']).toBe('ours');
-    await idle.until("Kruise's finalizer to go", async () =>
-      (await idle.list('Rollout')).every(({ metadata }) => !metadata.finalizers),
-    );
-    await until('one stored version', async () => (await lab.get(...CRD)).status.storedVersions, {
-      equals: ['v1beta1'],
+  test('a release in canary style is refused before anything changes', async () => {
+    const setStatus = (status) => idle.patch(`${R}/v1alpha1/Rollout`, 'web', { status }, { subresource: 'status' });
+    const mark = (value) =>
+      idle.patch('Deployment', 'web', { metadata: { annotations: { [`${R}/in-progressing`]: value } } });
+    await Promise.all([setStatus(pausedAt(1)), mark('{"rolloutName":"web"}')]);
+    const { code, stdout, stderr } = await migrate('--apply');
+    expect(stdout.split('In the way:\n')[1]).toMatch(new RegExp(`^  Rollout ${idle.name}/web: .* canary style.*\n$`));
+    expect([code, stderr]).toEqual([1, 'error: 1 thing is in the way. Nothing was changed\n']);
+    expect([copies(), (await lab.in(HOME).get('Deployment', CONTROLLER)).metadata.generation]).toEqual([[], 1]);
+    await Promise.all([setStatus({ ...AT_REST, conditions: null }), mark(null)]);
+  });
+
+  test('killed while Helm installs and then run again, it keeps every pod, step and route, and stages an edit', async () => {
+    loads = [weighted, matched, scripted].map((ns) => ns.load({ perSecond: 10 }));
+    const isPinned = (all) =>
+      expect(all.map(({ spec }) => spec.selector['pod-template-hash'])).not.toContain(undefined);
+    const weightsOf = ([{ spec }]) => spec.rules.flatMap((rule) => rule.backendRefs.map(({ weight }) => weight));
+    const watches = await Promise.all([
+      ...[weighted, matched, scripted].map((ns) => ns.watch('Service', isPinned)),
+      weighted.watch('HTTPRoute', (all) => expect(weightsOf(all)).toEqual([70, 30])),
+      matched.watch('HTTPRoute', (all) => expect(JSON.stringify(all[0].spec)).toContain('x-user')),
+      scripted.watch('Ingress', (all) => expect(JSON.stringify(all)).toContain('canary-weight":"30"')),
+      edited.watch('ReplicaSet', (all) => expect(all.find(isOfV2)?.spec.replicas ?? 0).toBeLessThanOrEqual(1)),
+    ]);
+
+    const options = { cwd, env: lab.env, detached: true, stdio: 'ignore' } as const;
+    const home = new Namespace(lab, HOME);
+    const first = spawn(process.execPath, [...MIGRATE, '--apply'], options);
+    const isPending = ({ metadata }) => metadata.labels?.status === 'pending-install';
+    const killer = await home.watch('Secret', (all) => {
+      if (all.some(isPending) && first.signalCode === null) process.kill(-Number(first.pid), 'SIGKILL');
     });
-    expect(await identities()).toEqual(before);
+    expect(await once(first, 'exit')).toEqual([null, 'SIGKILL']);
+    killer.stop();
+    await expect(edited.setVersion('v2')).rejects.toThrow(/failed calling webhook/);
+
+    const edit = edited.until('the edit to be accepted', () => edited.setVersion('v2'), { timeoutMs: 120_000 });
+    const { code, stdout, stderr } = await migrate('--apply');
+    expect([code, stderr]).toEqual([0, '']);
+    expect(stdout).toContain('An earlier move did not end');
+    await edit;
+    await untilPaused(edited, 1);
+    await edited.untilPods({ v1: 1, v2: 1 });
+
+    for (const ns of [weighted, scripted]) expect((await untilPaused(ns, 2)).traffic).toBe('30%');
+    await Promise.all([untilPaused(matched, 1), untilPaused(stateful, 2)]);
+    await untilStatus(
+      idle,
+      'it to be bound',
+      (status) => status.phase === 'Healthy' && status.canaryStatus.stableRevision,
+    );
+    expect((await scripted.get('Ingress', 'web-canary')).metadata.annotations['example.com/provider']).toBe('ours');
+    expect(await identities(steady)).toEqual(before);
     for (const watch of watches) watch.stop();
-    expect(await lab.find(CRD[0], `batchreleases.${R}`)).toBeUndefined();
   });
 
-  test("the release goes on to its end with the user's strategy, and the next change is held", async () => {
-    await idle.setVersion('v2', 'Deployment', 'alpha');
-    await approve(releasing, 2);
-    await approve(releasing, 3);
-    await untilEnded(releasing);
-    await releasing.untilPods({ v2: 5 });
-    await untilClean(releasing);
-    await expectNoFailures(load);
-    const { metadata, spec } = await releasing.get('Deployment', 'web');
+  test('nothing of Kruise is left but its CRDs, and the copy has every Rollout', async () => {
+    await until(
+      'its own kinds to go',
+      async () => (await lab.list(CRD)).flatMap(({ spec }) => (spec.group === R ? spec.names.kind : [])),
+      {
+        equals: ['Rollout', 'TrafficRouting'],
+      },
+    );
+    expect((await lab.get(CRD, `rollouts.${R}`)).status.storedVersions).toEqual(['v1beta1']);
+    expect(await releases()).toEqual(['sluice']);
+    expect(await lab.find('ClusterRole', 'kruise-rollout-manager-role')).toBeUndefined();
+    const { items } = parse(readFileSync(join(cwd, copies()[0], 'rollouts.yaml'), 'utf8'));
+    expect(items).toHaveLength(6);
+    expect((await migrate('--apply')).stdout).toContain('nothing to move');
+  });
+
+  test("as the releases end, Kruise's edits are undone and no request fails", async () => {
+    const finish = async (ns, ...remaining) => {
+      for (const step of remaining) await approve(ns, step);
+      await untilEnded(ns);
+    };
+    const abort = async (ns) => {
+      await ask(ns, 'abort');
+      await untilEnded(ns, 'Aborted');
+      await ns.setVersion('v1');
+    };
+    await Promise.all([
+      finish(weighted, 2, 3),
+      finish(scripted, 2, 3),
+      finish(stateful, 2),
+      finish(edited, 1),
+      abort(matched),
+    ]);
+    await Promise.all([...steady, edited].map(untilClean));
+    await Promise.all([weighted.untilPods({ v2: 4 }), matched.untilPods({ v1: 4 }), stateful.untilPods({ v2: 3 })]);
+    await Promise.all(loads.map(expectNoFailures));
+    expect(await Promise.all([weighted, matched].map(routeOf))).toEqual(routes);
+    expect((await stateful.get('StatefulSet', 'web')).spec.updateStrategy.rollingUpdate?.partition ?? 0).toBe(0);
+    const { metadata, spec } = await weighted.get('Deployment', 'web');
     expect(spec.strategy).toEqual({ type: 'RollingUpdate', rollingUpdate });
     const marks = Object.keys({ ...metadata.labels, ...metadata.annotations }).filter((key) => key.includes(R));
     expect(marks).toEqual([`${R}/workload-type`]);
-
-    await untilPaused(idle, 1, 'alpha');
-    await idle.untilPods({ v1: 2, v2: 1 }, 'app=alpha');
-    await idle.setVersion('v1', 'Deployment', 'alpha');
-    await untilEnded(idle, 'RolledBack', '', 'alpha');
   });
 
-  test('what was stored as v1alpha1 needs no conversion any more', async () => {
-    await lab.helm(['uninstall', 'sluice'], { version: helmVersion });
-    const { spec } = await idle.get(`${R}/v1beta1/Rollout`, 'alpha');
-    expect(spec.workloadRef.name).toBe('alpha');
-    expect(spec.strategy.canary.steps).toEqual([{ replicas: '50%', traffic: '50%' }]);
+  test('going back by the manual keeps every Rollout and pod', async () => {
+    before = await identities(steady);
+    await goBackByTheManual(4);
+    expect(await identities(steady)).toEqual(before);
+    expect(await releases()).toEqual(['kruise-rollout']);
+    expect(parse((await lab.helm(['get', 'values', 'kruise-rollout', '-o', 'yaml'])).stdout)).toEqual({
+      replicaCount: 1,
+    });
+    const { spec } = await idle.get(`${R}/v1alpha1/Rollout`, 'web');
+    expect(spec.strategy.canary.steps).toMatchObject([{ weight: 50 }]);
+  });
+
+  test('Helm 3 makes the same move, and goes back too', async () => {
+    expect(await migrate('--apply', '--helm=helm3')).toMatchObject({ code: 0, stderr: '' });
+    await untilStatus(idle, 'it to be bound', (status) => status.phase === 'Healthy');
+    const { spec } = await lab.get(CRD, `rollouts.${R}`);
+    expect(spec.conversion.webhook.clientConfig.service.name).toBe('sluice-webhook');
+    expect(JSON.stringify(spec.versions)).toContain('progressDeadlineSeconds');
+    await goBackByTheManual(3);
+    expect(await identities(steady)).toEqual(before);
   });
 });
+
+function isOfV2({ spec }) {
+  return spec.template.spec.containers[0].image.endsWith(':v2');
+}
