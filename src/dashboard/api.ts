@@ -1,12 +1,18 @@
 /** What the page reads, and what its buttons do. Every request is served with the client of whoever made it. */
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { digest } from '../api/json.ts';
 import { RELEASE_VERBS } from '../api/requests.ts';
 import { isStatus } from '../kube/errors.ts';
-import { ask, setImages, setPaused, undo } from '../remote/actions.ts';
+import { ask, setImages, setPaused, undo, type Target } from '../remote/actions.ts';
+import { diffOf } from '../remote/diff.ts';
 import { explain } from '../remote/explain.ts';
-import { follow, type Reader, type Scope } from '../remote/live.ts';
-import { overviews, viewOf, type Overview, type View } from '../remote/view.ts';
+import { inspect } from '../remote/inspect.ts';
+import type { Scope } from '../remote/live.ts';
+import { overviews, trimForList } from '../remote/overview.ts';
+import { detailOf } from './detail.ts';
+import { listingOf, type Listing } from './listing.ts';
+import { Watching } from './watching.ts';
 
 export interface ApiOptions {
   /**
@@ -18,64 +24,94 @@ export interface ApiOptions {
 }
 type Access = Pick<Scope, 'client' | 'namespace'>;
 
-const rolloutSchema = z.object({ namespace: z.string().min(1).max(63), name: z.string().min(1).max(253) });
+const MOST_NAMESPACES = 10;
+
+const namespaceSchema = z
+  .string()
+  .regex(/^[a-z\d][a-z\d-]{0,62}$/, 'a namespace has only lower-case letters, digits and dashes; check its name');
+const rolloutSchema = z.object({
+  namespace: namespaceSchema,
+  name: z.string().regex(/^[a-z\d][a-z\d.-]{0,252}$/, 'no Rollout can have that name; check the address'),
+});
+const word = z.string().max(256, 'that is longer than 256 characters; shorten it').optional();
+const listSchema = z.object({
+  namespace: z
+    .string()
+    .default('')
+    .transform((text) => [...new Set(text.split(/[\s,]+/).filter(Boolean))].sort())
+    .pipe(z.array(namespaceSchema).max(MOST_NAMESPACES, `name at most ${MOST_NAMESPACES} namespaces`)),
+  q: word,
+  rows: z.coerce.number().int().min(1).catch(100),
+});
+const detailSchema = z.object({ release: word, started: word });
+const diffSchema = z.object({ from: word, to: word });
 const actionSchema = z.object({
-  verb: z.enum([...RELEASE_VERBS, 'pause', 'resume', 'undo', 'set-image']),
-  turn: z.int(),
+  verb: z.enum([...RELEASE_VERBS, 'pause', 'resume', 'undo', 'set-image'], 'the verb is unknown; reload the page'),
+  turn: z.int('the turn is missing; reload the page'),
+  template: word,
   revision: z.int().optional(),
   images: z.array(z.string()).optional(),
 });
 export type Action = z.infer<typeof actionSchema>;
-export type Update = { list?: Overview[]; namespace?: string; view?: View; error?: string };
 
 /** A Fastify plugin, to be registered with the prefix `api` beside the page. */
 export async function api(app: FastifyInstance, { scopeOf }: ApiOptions): Promise<void> {
-  app.setErrorHandler((error: Error & { statusCode?: number }, _request, reply) =>
-    reply
-      .code(error.statusCode === 401 || isStatus(error, 401) ? 401 : 400)
-      .send({ error: error instanceof z.ZodError ? z.prettifyError(error) : explain(error) }),
-  );
-  const targetOf = async (request: FastifyRequest): Promise<Scope & z.infer<typeof rolloutSchema>> => {
-    const scope = await scopeOf(request);
-    const target = { client: scope.client, ...rolloutSchema.parse(request.params) };
-    if ((scope.namespace ?? target.namespace) === target.namespace) return target;
-    throw new Error(`this dashboard covers only the namespace ${scope.namespace}; start one with -A`);
+  const watching = new Watching();
+  app.addHook('onClose', async () => watching.close());
+  app.setErrorHandler((error: Error & { statusCode?: number }, _request, reply) => {
+    const text = error instanceof z.ZodError ? error.issues.map(({ message }) => message).join('; ') : explain(error);
+    const code = [401, 403].find((each) => error.statusCode === each || isStatus(error, each)) ?? 400;
+    return reply.code(code).send({ error: text, lacksRight: isStatus(error, 403) || undefined });
+  });
+  const targetOf = async (request: FastifyRequest): Promise<Target> => {
+    const { client, namespace } = await scopeOf(request);
+    const target = { client, ...rolloutSchema.parse(request.params) };
+    if ((namespace ?? target.namespace) === target.namespace) return target;
+    throw new Error(`this dashboard covers only the namespace ${namespace}; start one with -A`);
   };
-  app.get('/rollouts', async (request, reply) => {
-    const scope = await scopeOf(request);
-    return stream(reply, scope, (reader) => ({ list: overviews(reader), namespace: scope.namespace }));
-  });
+
+  app.get('/rollouts', async (request, reply) =>
+    answer(reply, await listing(watching, await scopeOf(request), listSchema.parse(request.query))),
+  );
   app.get('/rollouts/:namespace/:name', async (request, reply) => {
-    const target = await targetOf(request);
-    return stream(reply, target, (reader) => ({ view: viewOf(reader, target.name) }));
+    const [target, chosen] = [await targetOf(request), detailSchema.parse(request.query)];
+    return answer(reply, await watching.read(target, (reader) => detailOf(reader, target.name, chosen)));
   });
-  app.post('/rollouts/:namespace/:name', async (request) => {
-    const { verb, turn, revision, images = [] } = actionSchema.parse(request.body);
-    const target = { ...(await targetOf(request)), turn };
-    if (verb === 'set-image') return { done: await setImages(target, images) };
-    if (verb === 'undo') return { done: await undo(target, revision) };
-    return {
-      done: await (verb === 'pause' || verb === 'resume' ? setPaused(target, verb === 'pause') : ask(target, verb)),
-    };
+  app.get('/rollouts/:namespace/:name/diff', async (request, reply) => {
+    const [target, sides] = [await targetOf(request), diffSchema.parse(request.query)];
+    const inspection = await watching.read(target, (reader) => inspect(reader, target.name));
+    return answer(reply, inspection && (await diffOf(target.client, inspection, sides)));
   });
+  app.post('/rollouts/:namespace/:name', async (request) => ({
+    done: await act(await targetOf(request), actionSchema.parse(request.body)),
+  }));
 }
 
-/** Server-sent events. An error is the last of them, and the browser then connects again. */
-async function stream(reply: FastifyReply, scope: Scope, read: (reader: Reader) => Update): Promise<void> {
-  const { raw } = reply.hijack();
-  const closed = new AbortController();
-  raw.on('close', () => closed.abort()).writeHead(200, { 'content-type': 'text/event-stream' });
-  let last = '';
-  const send = (update: Update): void => {
-    const data = JSON.stringify(update);
-    if (data !== last) raw.write(`retry: 2000\ndata: ${data}\n\n`);
-    last = data;
-  };
-  try {
-    for await (const update of follow({ ...scope, signal: closed.signal }, read))
-      if (!raw.writableNeedDrain) send(update);
-  } catch (error) {
-    send({ error: explain(error) });
-  }
-  raw.end();
+async function listing(
+  watching: Watching,
+  { client, namespace: fixed }: Access,
+  { namespace: asked, q = '', rows }: z.infer<typeof listSchema>,
+): Promise<Listing | undefined> {
+  const namespaces = fixed === undefined ? (asked.length > 0 ? asked : undefined) : [fixed];
+  const lists = await Promise.all(
+    (namespaces ?? [undefined]).map((namespace) =>
+      watching.readList({ client, namespace, trim: trimForList }, overviews),
+    ),
+  );
+  if (!lists.every((list) => list !== undefined)) return undefined;
+  return { namespaces, isFixed: fixed !== undefined, ...listingOf(lists.flat(), q, rows) };
+}
+
+/** With no content if the page already has that version, or if there is nothing to show yet. */
+function answer(reply: FastifyReply, data: object | undefined): FastifyReply {
+  const version = data && digest(JSON.stringify(data));
+  const { known } = z.object({ known: word }).parse(reply.request.query);
+  return data && version !== known ? reply.send({ version, data }) : reply.code(204).send();
+}
+
+function act(target: Target, { verb, turn, template, revision, images = [] }: Action): Promise<string> {
+  if (verb === 'set-image') return setImages({ ...target, template }, images);
+  if (verb === 'undo') return undo({ ...target, template }, revision);
+  if (verb === 'pause' || verb === 'resume') return setPaused(target, verb === 'pause');
+  return ask({ ...target, turn }, verb);
 }

@@ -19,7 +19,8 @@ export async function serveDashboard(
   const app = await createApp();
   app.addHook('onRequest', async (request, reply) => {
     const error = whyRefused(request, prefix);
-    if (error) await reply.code(403).send({ error });
+    // As plain text, since a person who reloads the page after a restart reads it.
+    if (error) await reply.code(403).send(error);
   });
   await servePage(app, prefix);
   await app.register(api, { prefix: `${prefix}api`, scopeOf: () => scope });
@@ -35,5 +36,7 @@ function whyRefused({ headers: { host, origin }, socket, url }: FastifyRequest, 
     return 'foreign Host or Origin; open the URL that sluice dashboard printed';
   const given = Buffer.from(url).subarray(0, prefix.length);
   const matches = given.length === prefix.length && timingSafeEqual(given, Buffer.from(prefix));
-  return matches ? undefined : 'missing or wrong token; open the URL that sluice dashboard printed';
+  return matches
+    ? undefined
+    : 'this address has a wrong token, or one from before a restart; open the URL that sluice dashboard printed';
 }

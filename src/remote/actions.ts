@@ -5,7 +5,6 @@ import { ROLLOUT } from '../api/keys.ts';
 import { verbKey, type ReleaseVerb } from '../api/requests.ts';
 import { openRelease, type Rollout } from '../api/rollout.ts';
 import { HISTORY_LENGTH } from '../api/status.ts';
-import { isProven, verdictsOf } from '../api/verdicts.ts';
 import { patchWhole, throughWholeVersion } from '../controller/whole-version.ts';
 import { Client } from '../kube/client.ts';
 import { isStatus, messageOf } from '../kube/errors.ts';
@@ -15,7 +14,9 @@ import { revisionDigest } from '../workloads/canonical.ts';
 import { digestWith, entriesOf } from '../workloads/config/entries.ts';
 import { kindOf } from '../workloads/kinds.ts';
 import type { PodTemplate, Workload } from '../workloads/workload.ts';
-import { containersOf, inspect, missingRollout, missingWorkload, type Inspection, type Numbered } from './inspect.ts';
+import { withImages } from './images.ts';
+import { containersOf, inspect, missingRollout, missingWorkload, wayBackTo } from './inspect.ts';
+import type { Inspection, Numbered } from './inspect.ts';
 import { readOnce } from './live.ts';
 
 const MOST_ATTEMPTS = 20;
@@ -27,10 +28,15 @@ export interface Target {
   name: string;
   /** The turn that the person saw. With it, a release that has moved on is left alone. */
   turn?: number;
+  /** The digest of the template that the person saw. With it, one that someone has written since is left alone. */
+  template?: string;
 }
 
 export async function ask(target: Target, verb: ReleaseVerb): Promise<string> {
-  const rollout = await annotate(target, verbKey(verb), 'true');
+  const rollout = await editRollout(target, (current) => {
+    refuseIfMovedOn(current, verb, target.turn);
+    return withMetadata(current, { annotations: { [verbKey(verb)]: 'true' } });
+  });
   const { id, step } = rollout.status?.release ?? {};
   return {
     approve: `approved step ${step} of release ${id}`,
@@ -41,54 +47,60 @@ export async function ask(target: Target, verb: ReleaseVerb): Promise<string> {
   }[verb];
 }
 
+/** An abort is for the release that the person saw, at whatever step. Every other verb is for the step. */
+function refuseIfMovedOn({ status }: Rollout, verb: ReleaseVerb, seenTurn: number | undefined): void {
+  const { turn = 0, attemptTurn = turn, stage } = status?.release ?? {};
+  if (seenTurn === undefined || seenTurn === turn) return;
+  // A second abort closes a release, which whoever saw it running has not asked for.
+  if (verb === 'abort' && seenTurn >= attemptTurn && stage !== 'Aborted') return;
+  const what = seenTurn >= attemptTurn ? 'the release has moved on' : 'another release has begun';
+  throw new Error(`${what}, so nothing was done; it is now at: ${status?.message}`);
+}
+
+function refuseIfReplaced(workload: Workload, seen: string | undefined): void {
+  if (seen === undefined || seen === revisionDigest(workload)) return;
+  const images = containersOf(workload.spec.template).map(({ image }) => image);
+  const owner = `${workload.kind} ${workload.metadata.name}`;
+  throw new Error(`someone has changed ${owner} meanwhile, so nothing was done; it now has ${images.join(', ')}`);
+}
+
 export async function setPaused(target: Target, paused: boolean): Promise<string> {
   await editRollout(target, (rollout) => withValue(rollout, 'spec.strategy.paused', paused || undefined));
   return `Rollout ${target.name} is ${paused ? 'paused' : 'resumed'}`;
 }
 
-export async function setImages({ client, namespace, name }: Target, assignments: string[]): Promise<string> {
+export async function setImages({ client, namespace, name, template }: Target, assignments: string[]): Promise<string> {
   const rollout = await client.get<Rollout>({ ...ROLLOUT, namespace, name });
   if (!rollout) throw missingRollout(name);
   const { workloadRef } = rollout.spec;
   const ref = { ...workloadRef, apiVersion: (kindOf(workloadRef) ?? workloadRef).apiVersion, namespace };
-  const { changed } = await edit<Workload>(client, ref, missingWorkload(rollout), (workload) =>
-    withValue(workload, 'spec.template', withImages(workload.spec.template, assignments)),
-  );
+  const { changed } = await edit<Workload>(client, ref, missingWorkload(rollout), (workload) => {
+    refuseIfReplaced(workload, template);
+    return withValue(workload, 'spec.template', withImages(workload.spec.template, assignments));
+  });
   return `${ref.kind} ${ref.name} ${changed ? 'now has' : 'already has'} ${assignments.join(' ')}`;
-}
-
-/** An assignment is CONTAINER=IMAGE, where * stands for all, or only the image if there is one container. */
-export function withImages(template: PodTemplate, assignments: string[]): PodTemplate {
-  const copy = structuredClone(template);
-  const containers = containersOf(copy);
-  const names = containers.map(({ name }) => name).join(', ');
-  for (const assignment of assignments) {
-    const [, name, image] = /^(?:([^=]+)=)?([\w][\w.:/@-]{0,511})$/.exec(assignment) ?? [];
-    if (!image)
-      throw new Error(`"${assignment.slice(0, 80)}" names no image; write CONTAINER=IMAGE, such as app=shop:2`);
-    if (!name && containers.length > 1) throw new Error(`say which container: CONTAINER=IMAGE, with one of ${names}`);
-    const chosen = containers.filter((container) => !name || name === '*' || name === container.name);
-    if (chosen.length === 0) throw new Error(`there is no container ${name}; use one of ${names}`);
-    for (const container of chosen) container.image = image;
-  }
-  return copy;
 }
 
 export async function undo(target: Target, number?: number): Promise<string> {
   const inspection = await readOnce(target, (reader) => inspect(reader, target.name));
   const { rollout, workload } = inspection;
+  refuseIfReplaced(workload, target.template);
   const revision = revisionToRestore(inspection, number);
   // The announcement comes first, so that the release which the template starts skips its steps.
-  await annotate(target, verbKey('undo'), revision.digest);
-  await edit<Workload>(target.client, refOf(workload), missingWorkload(rollout), (current) =>
-    withValue(current, 'spec.template', revision.template),
+  await editRollout(target, (current) =>
+    withMetadata(current, { annotations: { [verbKey('undo')]: revision.digest } }),
   );
+  await edit<Workload>(target.client, refOf(workload), missingWorkload(rollout), (current) => {
+    refuseIfReplaced(current, target.template);
+    return withValue(current, 'spec.template', revision.template);
+  });
   const images = containersOf(revision.template).map(({ image }) => image);
   const going = `${workload.kind} ${workload.metadata.name} is going back to revision ${revision.number} (${images.join(', ')})`;
-  const verdicts = verdictsOf(rollout);
-  if (verdicts.failed.includes(revision.digest ?? '')) return `${going}; it was aborted, so it waits for sluice retry`;
-  const skipsSteps = revision.role === 'stable' || isProven(verdicts, revision.digest ?? '');
-  return skipsSteps ? going : `${going}; the Rollout has not seen it as stable, so it takes the steps`;
+  return {
+    AtOnce: going,
+    BySteps: `${going}; the Rollout has not seen it as stable, so it takes the steps`,
+    AfterRetry: `${going}; it was aborted, so it waits for a retry`,
+  }[wayBackTo(rollout, revision)];
 }
 
 export function revisionToRestore(inspection: Inspection, number?: number): Numbered {
@@ -131,16 +143,9 @@ function previousRevision({ rollout, held, digest, revisions }: Inspection): Num
   return revisions.find((each) => each.digest !== current?.digest && outcomeOf(each) === 'Succeeded');
 }
 
-function annotate(target: Target, key: string, value: string | undefined): Promise<Rollout> {
-  return editRollout(target, (rollout) => withMetadata(rollout, { annotations: { [key]: value } }));
-}
-
 async function editRollout(target: Target, change: (rollout: Rollout) => Rollout): Promise<Rollout> {
   const { client, namespace, name } = target;
-  const { object } = await edit<Rollout>(client, { ...ROLLOUT, namespace, name }, missingRollout(name), (rollout) => {
-    if (target.turn === undefined || target.turn === (rollout.status?.release?.turn ?? 0)) return change(rollout);
-    throw new Error(`the release has moved on, so nothing was done; it is now at: ${rollout.status?.message}`);
-  });
+  const { object } = await edit<Rollout>(client, { ...ROLLOUT, namespace, name }, missingRollout(name), change);
   return object;
 }
 

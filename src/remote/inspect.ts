@@ -4,6 +4,7 @@ import { withPolicy } from '../api/inheritance.ts';
 import { withEntries } from '../api/json.ts';
 import { REVISION_NUMBER, ROLLOUT } from '../api/keys.ts';
 import { openRelease, strategyOf, type Rollout } from '../api/rollout.ts';
+import { isProven, verdictsOf } from '../api/verdicts.ts';
 import { lastReported } from '../kruise/step-status.ts';
 import type { KubeObject, StringMap } from '../kube/objects.ts';
 import { outlineOf } from '../release/state/release.ts';
@@ -41,7 +42,9 @@ export interface Container {
 }
 
 export function missingRollout(name: string): Error {
-  return new Error(`there is no Rollout ${name} in this namespace; check -n, or see sluice list -A`);
+  return new Error(
+    `there is no Rollout ${name} in this namespace; check its name and namespace in the list of Rollouts`,
+  );
 }
 
 export function missingWorkload({ spec: { workloadRef } }: Rollout): Error {
@@ -108,6 +111,14 @@ function withoutPatch(template: PodTemplate, rollout: Rollout, { spec }: Workloa
   };
   const metadata = { ...template.metadata, labels: unpatched('labels'), annotations: unpatched('annotations') };
   return { ...template, metadata };
+}
+
+export type WayBack = 'AtOnce' | 'BySteps' | 'AfterRetry';
+
+export function wayBackTo(rollout: Rollout, { role, digest = '' }: Pick<Numbered, 'role' | 'digest'>): WayBack {
+  const verdicts = verdictsOf(rollout);
+  if (verdicts.failed.includes(digest)) return 'AfterRetry';
+  return role === 'stable' || isProven(verdicts, digest) ? 'AtOnce' : 'BySteps';
 }
 
 export function containersOf(template: PodTemplate | undefined): Container[] {

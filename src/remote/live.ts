@@ -15,78 +15,149 @@ const TICK_MS = 1000;
 
 export interface Reader extends Objects {
   all<T extends KubeObject>(kind: KindRef): T[];
+  /** For what is only good to know: undefined where the caller may not list the kind, or the cluster lacks it. */
+  ifAllowed<T extends KubeObject>(kind: KindRef, namespace?: string): Pick<Cache<T>, 'get' | 'byIndex'> | undefined;
 }
 
 export interface Scope {
   client: Client;
-  /** Undefined for all of them, where only `all` finds anything. */
+  /** Undefined for all of them, where `get` finds nothing. */
   namespace: string | undefined;
   signal?: AbortSignal;
   /** Hears of a watch that broke and is being retried. Without it, that is an error. */
   onInterrupted?: (error: unknown) => void;
+  /** What to keep of each object, if less will do than the planner needs. */
+  trim?: (object: KubeObject) => KubeObject | undefined;
 }
 
 class NotListed extends Error {}
 
-/** Yields a reading at the start, after every change and once a second, until the signal. */
-export async function* follow<T>(scope: Scope, read: (reader: Reader) => T): AsyncGenerator<T> {
-  const { client, namespace, signal, onInterrupted } = scope;
-  const caches = new Map<string, Cache<KubeObject>>();
-  let changed = new AbortController();
-  let [started, failure]: [boolean, unknown] = [false, undefined];
-  const wake = (): void => changed.abort();
-  const notice = (error: unknown): never => {
-    if (started && onInterrupted && !isStatus(error, 401, 403, 404)) onInterrupted(error);
-    else failure ??= error;
-    wake();
+interface Watched {
+  cache: Cache<KubeObject>;
+  /** The answer that the kind is forbidden or not served. */
+  refusal?: unknown;
+}
+
+export class Watches {
+  /** Rises with every change. */
+  version = 0;
+  readonly #scope: Scope;
+  readonly #watched = new Map<string, Watched>();
+  #changed = new AbortController();
+  #hasRead = false;
+  #failure: unknown;
+
+  constructor(scope: Scope) {
+    this.#scope = scope;
+  }
+
+  /** Undefined while a kind that `read` needs is still being listed. */
+  tryReading<T>(read: (reader: Reader) => T): { value: T } | undefined {
+    if (this.#failure) throw this.#failure;
+    if (this.#changed.signal.aborted) this.#changed = new AbortController();
+    try {
+      const value = read(this.#reader);
+      this.#hasRead = true;
+      return { value };
+    } catch (error) {
+      if (error instanceof NotListed) return undefined;
+      throw error;
+    }
+  }
+
+  /** Resolves once something has changed since the last reading, or after a second. */
+  async changed(): Promise<void> {
+    await sleep(TICK_MS, undefined, { signal: this.#changed.signal }).catch(() => {});
+  }
+
+  /** Whether they have broken, so that no reading will succeed again. */
+  get isBroken(): boolean {
+    return this.#failure !== undefined;
+  }
+
+  stop(): void {
+    for (const { cache } of this.#watched.values()) cache.stop();
+    this.#failure ??= new Error('the watches have been stopped; try again');
+  }
+
+  readonly #reader: Reader = {
+    all: <T extends KubeObject>(kind: KindRef) => [...this.#needed<T>(kind).all()],
+    get: <T extends KubeObject>(kind: KindRef, name: string) => this.#needed<T>(kind).get(this.#scope.namespace, name),
+    childrenOf: <T extends KubeObject>(kind: KindRef, parent = '') => this.#needed<T>(kind).byIndex(parent),
+    ifAllowed: <T extends KubeObject>(kind: KindRef, namespace = this.#scope.namespace) => {
+      const { cache } = this.#watch(kind, namespace);
+      if (cache.state === 'syncing') throw new NotListed();
+      return cache.state === 'synced' ? (cache as unknown as Cache<T>) : undefined;
+    },
+  };
+
+  #needed<T extends KubeObject>(kind: KindRef): Cache<T> {
+    const { cache, refusal } = this.#watch(kind, this.#scope.namespace);
+    if (refusal) throw (this.#failure = refusal);
+    if (cache.state !== 'synced') throw new NotListed();
+    return cache as unknown as Cache<T>;
+  }
+
+  #watch({ apiVersion, kind }: KindRef, namespace: string | undefined): Watched {
+    const key = `${apiVersion}/${kind}/${namespace ?? ''}`;
+    const known = this.#watched.get(key);
+    if (known) return known;
+    const wake = (): void => {
+      this.version++;
+      this.#changed.abort();
+    };
+    const source = reporting(this.#scope.client, (error) => {
+      const { onInterrupted } = this.#scope;
+      if (isStatus(error, 403, 404)) watched.refusal = error;
+      else if (this.#hasRead && onInterrupted && !isStatus(error, 401)) onInterrupted(error);
+      else this.#failure ??= error;
+      wake();
+    });
+    const options = { index: parentsOf, onChange: wake, onState: wake, log: { warn() {}, error() {} } };
+    const kept = { trim: this.#scope.trim ?? trim, namespaces: namespace ? [namespace] : [] };
+    const watched: Watched = { cache: new Cache(source, { apiVersion, kind }, { ...options, ...kept }) };
+    this.#watched.set(key, watched);
+    watched.cache.start();
+    return watched;
+  }
+}
+
+/** A cache only logs what goes wrong, and tries again. */
+function reporting(client: Client, onError: (error: unknown) => void): Source {
+  const report = (error: unknown): never => {
+    onError(error);
     throw error;
   };
-  const source: Source = {
-    currentVersion: (kind, options) => client.currentVersion(kind, options).catch(notice),
-    listPages: (kind, options, onPage) => client.listPages(kind, options, onPage).catch(notice),
+  return {
+    currentVersion: (kind, options) => client.currentVersion(kind, options).catch(report),
+    listPages: (kind, options, onPage) => client.listPages(kind, options, onPage).catch(report),
     // An expired watch is routine: the cache lists again.
     watch: (kind, options, onEvent) =>
       client
         .watch(kind, options, onEvent)
-        .catch((e) => (isStatus(e, 410) || options.signal.aborted ? Promise.reject(e) : notice(e))),
+        .catch((e) => (isStatus(e, 410) || options.signal.aborted ? Promise.reject(e) : report(e))),
   };
-  const listed = <K extends KubeObject>({ apiVersion, kind }: KindRef): Cache<K> => {
-    const key = `${apiVersion}/${kind}`;
-    let cache = caches.get(key);
-    if (!cache) {
-      const options = { trim, index: parentsOf, onChange: wake, onState: wake, log: { warn() {}, error() {} } };
-      cache = new Cache(source, { apiVersion, kind }, { ...options, namespaces: namespace ? [namespace] : [] });
-      caches.set(key, cache);
-      cache.start();
-    }
-    if (cache.state !== 'synced') throw new NotListed();
-    return cache as unknown as Cache<K>;
-  };
-  const reader: Reader = {
-    all: <K extends KubeObject>(kind: KindRef) => [...listed<K>(kind).all()],
-    get: <K extends KubeObject>(kind: KindRef, name: string) => listed<K>(kind).get(namespace, name),
-    childrenOf: <K extends KubeObject>(kind: KindRef, parent = '') => listed<K>(kind).byIndex(parent),
-  };
+}
+
+/** Yields a reading at the start, after every change and once a second, until the signal. */
+export async function* follow<T>(scope: Scope, read: (reader: Reader) => T): AsyncGenerator<T> {
+  const watches = new Watches(scope);
   try {
-    while (!signal?.aborted) {
-      if (failure) throw failure;
-      changed = new AbortController();
-      try {
-        yield read(reader);
-        started = true;
+    while (!scope.signal?.aborted) {
+      const reading = watches.tryReading(read);
+      if (reading) {
+        yield reading.value;
         await sleep(SETTLE_MS);
-      } catch (error) {
-        if (!(error instanceof NotListed)) throw error;
       }
-      await sleep(TICK_MS, undefined, { signal: changed.signal }).catch(() => {});
+      await watches.changed();
     }
   } finally {
-    for (const cache of caches.values()) cache.stop();
+    watches.stop();
   }
 }
 
-export async function readOnce<T>({ client, namespace }: Scope, read: (reader: Reader) => T): Promise<T> {
-  const readings = follow({ client, namespace }, read);
+export async function readOnce<T>({ client, namespace, trim }: Scope, read: (reader: Reader) => T): Promise<T> {
+  const readings = follow({ client, namespace, trim }, read);
   const { value } = await readings.next();
   await readings.return(undefined);
   return value;

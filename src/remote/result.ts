@@ -3,7 +3,7 @@ import { requestsOf } from '../api/requests.ts';
 import { isAborted, openRelease, stallOf } from '../api/rollout.ts';
 import { rollingProgress } from '../workloads/counts.ts';
 import type { Inspection } from './inspect.ts';
-import { stateOf } from './view.ts';
+import { stateOf } from './standing.ts';
 
 /** 1 is any other error. */
 export const EXIT_CODES = {

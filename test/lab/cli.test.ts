@@ -158,6 +158,31 @@ test('restart replaces every pod within maxUnavailable and a disruption budget',
   expect((await ns.get('Rollout', 'web')).status.release).toBeUndefined();
 });
 
+test('list shows a workload that is down, diff what is not an image, and status a pause that has a note', async ({
+  ns,
+}) => {
+  const version = (value) =>
+    app({
+      replicas: 1,
+      spec: { strategy: { type: 'Recreate' } },
+      podSpec: { initContainers: [{ name: 'migrate', image: 'example/migrate:1', env: [{ name: 'TO', value }] }] },
+    });
+  await bind(ns, version('7'), oneStep());
+  const [pod] = (await ns.untilPods({ v1: 1 })).v1.names;
+  await ns.setReady(pod, false);
+  await ns.until('Kubernetes to count it', async () => !(await ns.get('Deployment', 'web')).status.readyReplicas);
+  expect(await sluice(ns, 'list')).toMatch(/^web .* Down .* 0\/1 +\d+s +0 of 1 pods are ready/m);
+  await ns.setReady(pod, true);
+
+  await ns.apply(version('8'));
+  await untilPaused(ns, 1);
+  expect(await sluice(ns, 'diff web')).toMatch(
+    /^--- revision 1 \(stable.*\n.*candidate.*\n\nPod template\n +initContainers\[migrate].env\[TO].value\n +- 7\n +\+ 8\n$/,
+  );
+  await sluice(ns, 'pause web');
+  expect(await sluice(ns, 'status web --until paused --timeout 1m')).toMatch(/^Paused .*paused \(.*\)\n$/m);
+});
+
 test('a terminal gets colours unless NO_COLOR is set', async ({ ns }) => {
   await bind(ns, app({ replicas: 1 }), oneStep());
   const args = ['--import', 'data:text/javascript,process.stdout.isTTY=true', main, 'list', '-n', ns.name];
@@ -187,7 +212,9 @@ test('as a kubectl plugin it needs only rights in one namespace', async ({ ns, o
   expect((await kubectl('__complete', 'sluice', 'get', 'w')).stdout).toMatch(/^web\n/);
   expect(await kubectl('sluice', 'list', '-A')).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/^error: .*is forbidden.*; check -n, or ask for that right\n$/),
+    stderr: expect.stringMatching(
+      /^error: user \S+ may not list rollouts across the cluster; name one namespace, or ask/,
+    ),
   });
   const everywhere = JSON.parse(await sluice(ns, 'list -A -o json'));
   expect(everywhere).toContainEqual(expect.objectContaining({ namespace: ns.name, name: 'web' }));

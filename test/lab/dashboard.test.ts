@@ -21,6 +21,7 @@ test('a release is started, followed and steered from the page', async ({ ns, sk
   expect(line).toMatch(/^Sluice dashboard: http:\/\/127\.0\.0\.1:\d+\/[\w-]{32}\/\n$/);
   const button = (name) => page.getByRole('button', { name, exact: true });
   const sees = (text) => page.getByText(text).first().waitFor();
+  const region = (name) => page.getByRole('region', { name, exact: true });
   const stored = async () => (await ns.get('Rollout', 'web')).status.release;
 
   await page.goto(line.trim().split(' ').at(-1));
@@ -32,9 +33,10 @@ test('a release is started, followed and steered from the page', async ({ ns, sk
   await page.getByLabel('app', { exact: true }).fill('example/app:v2');
   await page.keyboard.press('Enter');
   await sees('step 1/3: waiting for approval');
-  expect(await page.getByRole('region', { name: 'Traffic' }).innerText()).toMatch(
-    /20% wanted\s+80% stable\s+candidate 20%/,
+  expect(await page.getByRole('group', { name: 'Traffic' }).innerText()).toMatch(
+    /80% stable\s+as routed\s+candidate 20%/,
   );
+  await region('Changes').getByText('example/app:v2').waitFor();
   await page.getByRole('article', { name: 'Revision 2' }).getByText('1 of 1 ready').waitFor();
   await page.getByRole('article', { name: 'Check smoke' }).getByText('Passed').waitFor();
   await button('Approve').click();
@@ -47,17 +49,24 @@ test('a release is started, followed and steered from the page', async ({ ns, sk
   await sees('step 3/3: waiting for approval');
   await button('Promote fully').click();
   await sees('the release has moved on, so nothing was done');
+  await button('Cancel').click();
   expect((await stored()).decisions.map(({ verb }) => verb)).toEqual(['approve', 'approve']);
 
   await button('Abort').click();
   await button('Abort release').click();
-  await page.getByRole('region', { name: 'History' }).getByText('aborted by').waitFor();
+  await sees(/^Aborted by \S+ at step 3, with 60% of traffic/);
+  await page.getByRole('img', { name: /^Shares in turn: 0%, 20%, 40%, 60%, 0%$/ }).waitFor();
+  expect((await region('Timeline').innerText()).match(/aborted/gi)).toHaveLength(1);
   await button('Retry').click();
   await sees('step 1/3: waiting for approval');
   await button('Go back to revision 1').click();
   await button('Go back').click();
   await untilEnded(ns, 'RolledBack');
-  await page.getByRole('region', { name: 'History' }).getByText('Rolled back').waitFor();
+  await region('Releases').getByText('Rolled back').waitFor();
+  await region('Releases').getByRole('link').first().click();
+  await region('Timeline')
+    .getByText(/^\S+ went back$/)
+    .waitFor();
   await ns.untilPods({ v1: 3 });
   expect(faults).toEqual([]);
 });

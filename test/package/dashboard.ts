@@ -6,7 +6,9 @@ import { openBrowser } from '../integration/dashboard/browser.ts';
 /** Starts a dashboard, and expects a browser to load all its files and to show the Rollout `web`. */
 export async function expectDashboard(context: TestContext, [program, ...args]: string[], env: NodeJS.ProcessEnv) {
   const { page, faults } = await openBrowser(context);
-  page.on('response', (response) => response.ok() || faults.push(`${response.status()} ${response.url()}`));
+  // Only a shared dashboard has sessions.
+  const isWell = (response) => response.ok() || response.url().endsWith('/api/session');
+  page.on('response', (response) => isWell(response) || faults.push(`${response.status()} ${response.url()}`));
   const dashboard = spawn(program, [...args, 'dashboard', '--port', '0'], {
     env,
     stdio: ['ignore', 'pipe', 'inherit'],

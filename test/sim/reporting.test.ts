@@ -1,7 +1,7 @@
 // What programs and operators are told of a release: `status.waiting`, and the log.
 import { expect, test } from 'vitest';
 import { whyNot } from '../../src/api/requests.ts';
-import { stateOf } from '../../src/remote/view.ts';
+import { stateOf } from '../../src/remote/standing.ts';
 import { settle } from './ending.ts';
 import { Simulation } from './simulation.ts';
 import { stallOf } from './status.ts';

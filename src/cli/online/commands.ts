@@ -24,7 +24,7 @@ export function addOnlineCommands(program: Command): void {
 
 function addLooking(program: Command): void {
   program.commandsGroup('Look at releases:');
-  online(program, 'list', 'list Rollouts')
+  online(program, 'list', 'list Rollouts, first those that need a person')
     .alias('ls')
     .option(...everywhere)
     .addOption(outputOption());
@@ -40,6 +40,10 @@ function addLooking(program: Command): void {
     .addOption(outputOption())
     .addHelpText('after', EXIT_CODES);
   named(program, 'history', 'list the kept revisions and the last releases').addOption(outputOption());
+  named(program, 'diff', 'show what the candidate changes, or what differs between two revisions')
+    .option('--from <revision>', 'a number that history lists (default: stable, or the revision before)', revision)
+    .option('--to <revision>', 'another (default: the candidate, or the present template)', revision)
+    .addOption(outputOption());
   named(program, 'check', "run a Rollout's checks once, and print each query, value and verdict")
     .addOption(
       new Option('--timeout <duration>', 'give up after this long').argParser(durationMs).default(120_000, '2m'),
@@ -110,6 +114,11 @@ function rolloutName(text: string): string {
   const name = text.replace(/^(rollouts?|sluice)(\.rollouts\.kruise\.io)?\//i, '');
   if (/^[a-z\d][a-z\d.-]{0,252}$/.test(name)) return name;
   throw new InvalidArgumentError('Give the name of a Rollout, as NAME or rollout/NAME.');
+}
+
+function revision(text: string): string {
+  if (/^([1-9]\d{0,8}|[\da-f]{10})$/.test(text)) return text;
+  throw new InvalidArgumentError('Give the number of a revision, as sluice history lists it, or its digest.');
 }
 
 function countOrPercent(text: string): number | string {

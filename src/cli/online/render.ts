@@ -1,16 +1,20 @@
 /** Views as text for a terminal. */
 import type { Trial } from '../../api/checks.ts';
 import { describeConfigChanges, describeRecord } from '../../api/rollout.ts';
-import type { CheckView, Overview, RevisionView, StepView, View } from '../../remote/view.ts';
+import type { Summary } from '../../api/status.ts';
+import type { Overview, StepView } from '../../remote/overview.ts';
+import { byUrgency, healthNote } from '../../remote/standing.ts';
+import type { CheckView, RevisionView, View } from '../../remote/view.ts';
 import { table, type Cell, type Colour } from '../table.ts';
 import { describePolicy, TERM_TITLES, termRows } from '../terms.ts';
+import { lengthOf, withCountdowns } from './durations.ts';
 
 const TONES: Record<string, Colour> = Object.fromEntries(
   Object.entries({
     green: ['Healthy', 'Passed', 'Succeeded', 'Ready', 'done', 'stable'],
     blue: ['Progressing', 'Pending', 'current'],
-    yellow: ['AwaitingApproval', 'Paused', 'RollingBack', 'RolledBack', 'NoData'],
-    red: ['Stalled', 'Aborting', 'Aborted', 'Failed', 'Error', 'stopped'],
+    yellow: ['AwaitingApproval', 'Paused', 'Frozen', 'Degraded', 'RollingBack', 'RolledBack', 'NoData'],
+    red: ['Down', 'Blocked', 'Stalled', 'Aborting', 'Aborted', 'Failed', 'Error', 'stopped'],
     magenta: ['candidate'],
     dim: ['pending', 'skipped', 'old', 'Idle'],
   }).flatMap(([colour, words]) => words.map((word) => [word, colour as Colour])),
@@ -24,31 +28,56 @@ const heading = (...titles: string[]): Cell[] => titles.map((title) => [title, '
 const percent = (value: number | undefined): string => (value === undefined ? '-' : `${value}%`);
 const position = ({ step, steps }: Overview): string => `${step ?? '-'}/${steps.length}`;
 const readiness = ({ pods }: RevisionView): string => `${pods.filter(({ ready }) => ready).length}/${pods.length}`;
+const readyCount = ({ ready }: Overview): string => (ready ? `${ready.pods}/${ready.wanted}` : '-');
 
 function bar(share: number): string {
   return '█'.repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
 }
 
-export function renderList(list: Overview[], withNamespace: boolean, coloured: boolean): string {
-  const rows = list.map((item): Cell[] => {
-    const { namespace, name, workload, style, state, weight, message } = item;
-    return [namespace, name, workload, style, toned(state), position(item), percent(weight), message];
+function messageOf(overview: Overview, nowMs: number | undefined): string {
+  const text = [healthNote(overview, overview.state), overview.message].filter(Boolean).join('; ');
+  return nowMs === undefined ? text : withCountdowns(text, nowMs);
+}
+
+export function renderList(list: Overview[], withNamespace: boolean, coloured: boolean, nowMs: number): string {
+  const rows = list.toSorted(byUrgency).map((item): Cell[] => {
+    const { namespace, name, workload, style, standing, weight, since } = item;
+    const figures = [
+      position(item),
+      percent(weight),
+      readyCount(item),
+      since ? lengthOf(nowMs - Date.parse(since)) : '-',
+    ];
+    return [namespace, name, workload, style, toned(standing), ...figures, messageOf(item, nowMs)];
   });
-  const titles = heading('NAMESPACE', 'NAME', 'WORKLOAD', 'STYLE', 'STATE', 'STEP', 'TRAFFIC', 'MESSAGE');
+  const titles = heading(
+    'NAMESPACE',
+    'NAME',
+    'WORKLOAD',
+    'STYLE',
+    'STATE',
+    'STEP',
+    'TRAFFIC',
+    'READY',
+    'FOR',
+    'MESSAGE',
+  );
   return table(
     [titles, ...rows].map((row) => row.slice(withNamespace ? 0 : 1)),
     coloured,
   );
 }
 
-export function renderView(view: View, coloured: boolean): string {
+/** Without a time, it has no countdown. */
+export function renderView(view: View, coloured: boolean, nowMs?: number): string {
   const { steps, traffic, checks } = view;
   const passed = steps.filter(({ state }) => state === 'done' || state === 'skipped').length;
   const facts: Cell[][] = [
     ['Rollout', [`${view.namespace}/${view.name}`, 'bold']],
     ['Workload', `${view.workload}, ${view.style} style`],
-    ['State', toned(view.state)],
-    ['Message', view.message],
+    ['State', toned(view.standing)],
+    ['Ready', readyCount(view)],
+    ['Message', messageOf(view, nowMs)],
     ...describeConfigChanges(view).map((change): Cell[] => ['Config', change]),
   ];
   if (view.policy) facts.splice(2, 0, ['Policy', describePolicy(view.policy)]);
@@ -65,17 +94,19 @@ export function renderView(view: View, coloured: boolean): string {
     traffic,
     gate,
   ]);
-  const checkRows = checks.map((check) => [
+  // Between releases nothing is measured, and what the last one found is no verdict on the pods of today.
+  const checkRows = (view.step === undefined ? checks.map(idle) : checks).map((check) => [
     check.name,
     toned(check.state),
     check.value ?? '-',
+    limitOf(check),
     sparkline(check),
     check.message ?? '',
   ]);
   const sections = [
     [heading('STEP', 'PODS', 'TRAFFIC', 'THEN'), ...stepRows],
     [heading(...TERM_TITLES), ...(view.policy ? termRows(view.policy) : [])],
-    [heading('CHECK', 'STATE', 'VALUE', 'RECENT', 'MESSAGE'), ...checkRows],
+    [heading('CHECK', 'STATE', 'VALUE', 'LIMIT', 'RECENT', 'MESSAGE'), ...checkRows],
     [heading('REVISION', 'STATE', 'READY', 'IMAGES'), ...view.revisions.flatMap(branch)],
   ];
   return [facts, ...sections.filter((rows) => rows.length > 1)].map((rows) => table(rows, coloured)).join('\n\n');
@@ -93,6 +124,14 @@ function branch(revision: RevisionView): Cell[][] {
   ];
 }
 
+function idle({ name, min, max }: CheckView): CheckView {
+  return { name, state: 'Idle', min, max };
+}
+
+function limitOf({ min, max }: CheckView): string {
+  return [min !== undefined && `min ${min}`, max !== undefined && `max ${max}`].filter(Boolean).join(', ') || '-';
+}
+
 function sparkline({ recent = [] }: CheckView): string {
   const values = recent.map(({ value }) => value);
   const [low, high] = [Math.min(...values), Math.max(...values)];
@@ -103,8 +142,8 @@ export function renderHistory({ revisions, history }: View, coloured: boolean): 
   const numberOf = (digest: string): string => `${revisions.find((r) => r.digest === digest)?.number ?? '-'}`;
   const kept = revisions.map((r) => [`${r.number ?? 'new'}`, toned(r.role), readiness(r), r.images.join(', ')]);
   const releases = history.map((release) => {
-    const { id, revision, outcome = '', endedAt = '', images, reason } = release;
-    const notes = [...describeConfigChanges(release), ...describeRecord(release), ...(reason ? [reason] : [])];
+    const { id, revision, outcome = '', endedAt = '', images } = release;
+    const notes = [...describeConfigChanges(release), ...describeRecord(release), ...untoldReason(release)];
     return [id, numberOf(revision), toned(outcome), endedAt.replace(/\.\d+/, ''), images.join(', '), notes.join('; ')];
   });
   const sections = [
@@ -114,6 +153,12 @@ export function renderHistory({ revisions, history }: View, coloured: boolean): 
       : []),
   ];
   return sections.map((rows) => table(rows, coloured)).join('\n\n');
+}
+
+/** The record already says who aborted it. */
+function untoldReason({ reason, decisions = [] }: Summary): string[] {
+  const isTold = decisions.some(({ verb, by }) => verb === 'abort' && reason === `aborted by ${by}`);
+  return reason && !isTold ? [reason] : [];
 }
 
 export function renderTrial(checks: Trial['checks'], coloured: boolean): string {

@@ -1,20 +1,24 @@
 /** What each command does, once its arguments are parsed. */
 import { stringify } from 'yaml';
+import { ROLLOUT } from '../../api/keys.ts';
 import type { Selector } from '../../api/labels.ts';
 import type { IntOrPercent } from '../../api/spec.ts';
 import { oneLine } from '../../api/text.ts';
 import { connect } from '../../kube/client.ts';
 import { ask, COMMAND_MANAGER, setImages, setPaused, undo, type Target } from '../../remote/actions.ts';
 import { hasSeenConfig } from '../../remote/config.ts';
+import { diffOf } from '../../remote/diff.ts';
 import { explain } from '../../remote/explain.ts';
 import { freeze, unfreeze, type Reach } from '../../remote/freeze.ts';
 import { inspect } from '../../remote/inspect.ts';
 import { follow, readOnce, type Scope } from '../../remote/live.ts';
+import { overviews, trimForList } from '../../remote/overview.ts';
 import { restart } from '../../remote/restart.ts';
 import { EXIT_CODES, judge, judgeUnsettled, type PipelineResult } from '../../remote/result.ts';
 import { tryChecks } from '../../remote/trial.ts';
-import { overviews, viewOf } from '../../remote/view.ts';
+import { viewOf } from '../../remote/view.ts';
 import type { ClusterFlags } from '../options.ts';
+import { renderDiff } from './render-diff.ts';
 import { renderHistory, renderList, renderTrial, renderView } from './render.ts';
 
 export interface Flags extends ClusterFlags {
@@ -27,6 +31,8 @@ export interface Flags extends ClusterFlags {
   /** In milliseconds. */
   timeout?: number;
   toRevision?: number;
+  from?: string;
+  to?: string;
   maxUnavailable?: IntOrPercent;
   port?: number;
   selector?: Selector;
@@ -48,6 +54,7 @@ const COMMANDS = {
   get,
   status,
   history,
+  diff,
   check,
   restart: restartPods,
   approve: (call) => ask(call, 'approve'),
@@ -81,7 +88,7 @@ export async function rolloutNames(flags: Flags): Promise<string[]> {
   const scope = await open(flags);
   // A cluster that does not answer must not freeze the shell that is completing a name.
   setTimeout(() => process.exit(), COMPLETION_TIMEOUT_MS).unref();
-  return (await readOnce(scope, overviews)).map(({ name }) => name);
+  return (await readOnce(scope, (reader) => reader.all(ROLLOUT))).map(({ metadata }) => metadata.name).sort();
 }
 
 async function open({ kubeconfig, context, namespace, timeout }: Flags): Promise<Scope & { namespace: string }> {
@@ -117,8 +124,9 @@ function serialized({ output }: Flags, data: unknown): string | undefined {
 
 async function list(call: Call): Promise<void> {
   const { allNamespaces = false, output } = call.flags;
-  const all = await readOnce(widened(call), overviews);
-  if (all.length > 0 || output) console.log(serialized(call.flags, all) ?? renderList(all, allNamespaces, coloured));
+  const all = await readOnce({ ...widened(call), trim: trimForList }, overviews);
+  if (all.length > 0 || output)
+    console.log(serialized(call.flags, all) ?? renderList(all, allNamespaces, coloured, Date.now()));
   else console.error(allNamespaces ? 'No Rollouts found.' : `No Rollouts in namespace ${call.namespace}; try -A.`);
 }
 
@@ -129,7 +137,8 @@ async function get(call: Call): Promise<void> {
     console.log(redraws ? CLEAR_SCREEN + text : watch && !output ? `${text}\n` : text),
   );
   for await (const view of follow(call, (reader) => viewOf(reader, call.name))) {
-    print(serialized(call.flags, view) ?? renderView(view, coloured));
+    // In a pipe, a countdown would make every second a change.
+    print(serialized(call.flags, view) ?? renderView(view, coloured, watch && !redraws ? undefined : Date.now()));
     if (!watch) return;
   }
 }
@@ -139,6 +148,12 @@ async function history(call: Call): Promise<void> {
   console.log(
     serialized(call.flags, { revisions: view.revisions, releases: view.history }) ?? renderHistory(view, coloured),
   );
+}
+
+async function diff(call: Call): Promise<void> {
+  const inspection = await readOnce(call, (reader) => inspect(reader, call.name));
+  const found = await diffOf(call.client, inspection, call.flags);
+  console.log(serialized(call.flags, found) ?? renderDiff(found, coloured));
 }
 
 async function status(call: Call): Promise<void> {

@@ -1,143 +1,198 @@
-/** The state of the page: what the server last sent, the question being asked, and the answer to the last click. */
+/** The state of the page: where the reader is, what the server last sent, and what has been asked of it. */
 import { render } from 'preact';
-import { html, listPage, rolloutPage } from './views.js';
+import { closeDialog, dialog, wordsOf } from './dialog.js';
+import { diffCard, sidesOf } from './diff.js';
+import { listPage, moveInList } from './list.js';
+import { addressOf, html, withTimes } from './parts.js';
+import { followLinks, keepNamespaces, knownNamespaces, placeNow, restorePosition } from './place.js';
+import { poll, read, send, signedInUser } from './requests.js';
+import { rolloutPage } from './rollout.js';
 
-/** @import { Action, Update } from '../api.ts' */
-/** @import { View } from '../../remote/view.ts' */
-/** @typedef {{ action: Action, view: View }} Click What was asked for, and what was on screen then. */
+/** @import { Diff } from '../../remote/diff.ts' */
+/** @import { Action } from '../api.ts' */
+/** @import { Detail } from '../detail.ts' */
+/** @import { Listing } from '../listing.ts' */
+/** @import { Question } from './dialog.js' */
+/** @import { Place } from './place.js' */
+/** @import { Answer } from './requests.js' */
 
 const NOTICE_MS = 6000;
+const DIFF_AGAIN_MS = 10_000;
 
-/** @type {Update & { filter: string, question?: Click, notice?: { text: string, failed: boolean } }} */
-let state = { filter: '' };
-/** @type {EventSource | undefined} */
-let source;
+/**
+ * @typedef {object} State
+ * @property {Place} place
+ * @property {string} listAddress The list as the reader left it.
+ * @property {Action['verb'][]} pending The verbs that the server has not answered yet.
+ * @property {string} [user]
+ * @property {Listing} [listing]
+ * @property {Detail} [detail]
+ * @property {{ key: string, askedAtMs: number, answer?: Answer<Diff> }} [diff]
+ * @property {string} [error]
+ * @property {Question} [question]
+ * @property {{ text: string, tone: string }} [notice]
+ */
 
-/** @param {Partial<typeof state>} changes */
+/** @type {State} */
+let state = { place: placeNow(), listAddress: './', pending: [] };
+let reading = new AbortController();
+
+/** @param {Partial<State>} changes */
 function set(changes) {
   state = { ...state, ...changes };
-  document.title = state.view ? `${state.view.name} · Sluice` : 'Sluice';
+  const { detail, listing } = state;
+  document.title = detail
+    ? `${detail.name}: ${detail.label} · Sluice`
+    : listing?.needing
+      ? `(${listing.needing}) Sluice`
+      : 'Sluice';
   render(page(), document.body);
+  if (detail ?? listing) restorePosition();
 }
 
-function subscribe() {
-  source?.close();
-  // A browser has only six connections to a host, so a tab in the background gives its own up.
+function arrive() {
+  const shown = { listing: undefined, detail: undefined, diff: undefined, question: undefined };
+  set({ ...shown, place: placeNow(), error: undefined, notice: undefined });
+  keepReading();
+}
+
+/** @param {Place} changes */
+function amend(changes) {
+  history.replaceState(history.state, '', addressOf({ ...state.place, ...changes }));
+  set({ place: placeNow(), ...('namespace' in changes && { listing: undefined, error: undefined }) });
+  keepReading();
+}
+
+/** @param {string} rollout */
+const pathOf = (rollout) => `rollouts/${rollout.split('/').map(encodeURIComponent).join('/')}`;
+
+function keepReading() {
+  reading.abort();
+  reading = new AbortController();
   if (document.hidden) return;
-  source = new EventSource(`api/rollouts${/^#(\/[a-z\d-]+\/[a-z\d][a-z\d.-]*)$/.exec(location.hash)?.[1] ?? ''}`);
-  source.onmessage = ({ data }) => set({ error: undefined, ...JSON.parse(data) });
-  source.onerror = () =>
-    set({ error: state.error ?? 'no answer; check that sluice dashboard runs, and covers this namespace' });
+  const { rollout, release, started, namespace, q, rows } = state.place;
+  if (rollout === undefined) void poll(['rollouts', { namespace, q, rows }], reading.signal, onListing);
+  else if (/^\w[^/]*\/\w[^/]*$/.test(rollout))
+    void poll([pathOf(rollout), { release, started }], reading.signal, onDetail);
+  else
+    set({ error: 'this address names no Rollout; write it as ?rollout=NAMESPACE/NAME, or choose one from the list' });
 }
 
-/** @param {Click} click */
-async function send({ action, view }) {
-  const request = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(action) };
-  const { done, error } = await fetch(`api/rollouts/${view.namespace}/${view.name}`, request)
-    .then((response) => response.json())
-    .catch(() => ({ error: 'no answer; check that sluice dashboard is running' }));
-  const notice = { text: done ?? error, failed: !done };
-  set({ notice });
+/** @param {Answer<Listing>} answer */
+function onListing({ data, error, lacksRight }) {
+  const { namespace } = state.place;
+  const known = knownNamespaces();
+  if (lacksRight && namespace === undefined && known) return amend({ namespace: known });
+  if (data && namespace) keepNamespaces(namespace);
+  if (data) set({ listing: data, error: undefined, listAddress: addressOf(state.place) });
+  else set({ error: error ?? state.error });
+}
+
+/** @param {Answer<Detail>} answer */
+function onDetail({ data, error }) {
+  if (data && !knownNamespaces()) keepNamespaces(data.namespace);
+  set(data ? { detail: data, error: undefined } : { error: error ?? state.error });
+  void readDiff();
+}
+
+/** Revisions never change. One is asked for again only if something was missing, such as a copy that was still to be made. */
+async function readDiff() {
+  const { detail, place, diff } = state;
+  const sides = detail && sidesOf(detail, place);
+  if (!sides) return;
+  const key = JSON.stringify(sides);
+  const isWhole = diff?.answer?.data?.sections.every(({ note, changes }) => !note || changes.length > 0);
+  if (diff?.key === key && (isWhole || Date.now() < diff.askedAtMs + DIFF_AGAIN_MS)) return;
+  const asked = { key, askedAtMs: Date.now(), answer: diff?.key === key ? diff.answer : undefined };
+  set({ diff: asked });
+  const answer = await read(`${pathOf(`${detail.namespace}/${detail.name}`)}/diff`, sides);
+  if (state.diff === asked) set({ diff: { ...asked, answer } });
+}
+
+/** @type {(action: Action, seen: Detail) => Promise<void>} */
+async function carryOut(action, { namespace, name }) {
+  const question = state.question;
+  const sending = { text: 'Sent, and waiting for the cluster to answer…', tone: 'busy' };
+  set({ pending: [...state.pending, action.verb], notice: sending });
+  const { done, error } = await send(pathOf(`${namespace}/${name}`), action);
+  const pending = state.pending.filter((verb) => verb !== action.verb);
+  const isStillAsked = question !== undefined && state.question === question;
+  const notice = { text: done ?? error ?? 'nothing was done; sign in again', tone: done ? 'good' : 'bad' };
+  if (isStillAsked && !done) return set({ pending, notice: undefined, question: { ...question, error: notice.text } });
+  if (isStillAsked) closeDialog();
+  set({ pending, notice });
+  keepReading();
   if (done) setTimeout(() => state.notice === notice && set({ notice: undefined }), NOTICE_MS);
 }
 
-/**
- * The verbs that ask first: the question, what follows from it, and the button that agrees.
- * @param {Click} click
- */
-function questionOf({ action: { verb, revision }, view: { name, step, revisions } }) {
-  const images = revisions.find(({ number }) => number === revision)?.images.join(', ');
-  /** @type {Partial<Record<Action['verb'], [string, string, string]>>} */
-  const questions = {
-    abort: [`Abort ${name} at step ${step}?`, 'Pods and traffic return to the stable revision.', 'Abort release'],
-    skip: [
-      `Skip what holds step ${step}?`,
-      'Its checks, a closed release window and the like no longer hold the release. A pause still does.',
-      'Skip checks',
-    ],
-    'promote-full': [
-      `Promote ${name} fully?`,
-      'Every pod gets the candidate, with no more pauses or checks.',
-      'Promote fully',
-    ],
-    undo: [`Go back to revision ${revision}?`, `Every pod gets ${images} at once, with no steps.`, 'Go back'],
-    'set-image': [
-      `Set the image of ${name}`,
-      'A new image starts a release, and replaces one that is running.',
-      'Start release',
-    ],
+/** @param {Detail} detail */
+function rollout(detail) {
+  const { place, diff, pending, error, question } = state;
+  /** @param {Action['verb']} verb */
+  const isOpen = (verb) => !error && !pending.includes(verb);
+  /** @type {import('./rollout.js').Act} */
+  const act = (verb, revision) => {
+    if (!isOpen(verb)) return;
+    const asked = { seen: detail, action: { verb, revision, turn: detail.turn, template: detail.template } };
+    if (wordsOf(asked)) set({ question: asked });
+    else void carryOut(asked.action, detail);
   };
-  return questions[verb];
+  const sides = sidesOf(detail, place);
+  const changes =
+    sides && diffCard(detail, diff?.key === JSON.stringify(sides) ? diff.answer : undefined, place, amend);
+  return html`${rolloutPage(detail, act, isOpen, changes)}
+    ${
+      question &&
+      dialog(question, detail, pending.includes(question.action.verb), {
+        agree: (action) => void carryOut(action, detail),
+        change: (next) => set({ question: next }),
+      })
+    }`;
 }
 
-/** @param {HTMLDialogElement | null} element */
-function showModal(element) {
-  element?.showModal();
-}
-
-/** @param {Click} click */
-function dialog(click) {
-  const { action, view } = click;
-  const [title, consequence, agree] = questionOf(click) ?? [];
-  const containers = action.verb === 'set-image' ? view.containers : [];
-  const close = () => document.querySelector('dialog')?.close();
-  /** @param {SubmitEvent & { currentTarget: HTMLFormElement }} event */
-  const submit = (event) => {
-    event.preventDefault();
-    const edited = [...event.currentTarget.querySelectorAll('input')].filter(
-      (input) => input.value !== input.defaultValue,
-    );
-    const images = edited.map(({ name, value }) => `${name}=${value.trim()}`);
-    close();
-    if (containers.length === 0 || images.length > 0) void send({ view, action: { ...action, images } });
-  };
-  return html`<dialog ref=${showModal} aria-labelledby="question" onClose=${() => set({ question: undefined })}>
-    <form onSubmit=${submit}>
-      <h2 id="question">${title}</h2>
-      <p class="muted">${consequence}</p>
-      ${containers.map(({ name, image }) => html`<label>${name}<input name=${name} defaultValue=${image} required spellcheck=${false} /></label>`)}
-      <div class="row end">
-        <button type="button" onClick=${close}>Cancel</button>
-        <button class=${containers.length > 0 ? 'primary' : 'primary danger'}>${agree}</button>
-      </div>
-    </form>
-  </dialog>`;
+function navigation() {
+  const { place, listAddress, user, error, detail, listing } = state;
+  const [liveness, tone] = error ? ['Not live', 'bad'] : (detail ?? listing) ? ['Live', 'good'] : ['Loading…', 'plain'];
+  return html`<nav class="row">
+    <a class="brand row" href="./"><img src="icon.svg" alt="" />Sluice</a>
+    ${place.rollout !== undefined && html`<a href=${listAddress}>Rollouts</a><span class="muted trail">/ ${place.rollout.replace('/', ' / ')}</span>`}
+    <span class="badge push ${tone}">${liveness}</span>
+    ${user && html`<form class="row session" method="post" action="logout"><span>${user}</span><button class="small">Sign out</button></form>`}
+  </nav>`;
 }
 
 function page() {
-  const { list, namespace, view, error, filter, question, notice } = state;
-  /** @type {(view: View) => import('./views.js').Act} */
-  const actOn = (view) => (verb, revision) => {
-    const click = { view, action: { verb, revision, turn: view.turn } };
-    if (questionOf(click)) set({ question: click });
-    else void send(click);
-  };
-  return html`<nav class="row">
-      <a class="brand row" href="#/"><img src="icon.svg" alt="" />Sluice</a>
-      ${view && html`<a href="#/">Rollouts</a><span class="muted">/ ${view.namespace} / ${view.name}</span>`}
-      <span class="badge push ${error ? 'bad' : 'good'}">${error ? 'Not live' : 'Live'}</span>
-    </nav>
-    ${error && html`<p class="alert" role="alert">${error}</p>`}
-    <main inert=${Boolean(error)}>
-      ${view ? rolloutPage(view, actOn(view)) : list && listPage(list, namespace, filter, (text) => set({ filter: text }))}
-    </main>
-    ${question && dialog(question)}
+  const { place, listing, detail, error, notice } = state;
+  return html`${navigation()}
+    ${error && html`<p class="alert sentence" role="alert">${error}</p>`}
+    <main class=${error ? 'stale' : ''}>${place.rollout === undefined ? listPage(listing, place, amend) : detail && rollout(detail)}</main>
     <div role="status">
       ${
         notice &&
-        html`<p class="notice row ${notice.failed ? 'bad' : 'good'}">
-        ${notice.text}<button onClick=${() => set({ notice: undefined })}>Dismiss</button>
-      </p>`
+        html`<div class="notice row ${notice.tone}">
+        <p class="sentence">${withTimes(notice.text)}</p><button class="small" onClick=${() => set({ notice: undefined })}>Dismiss</button>
+      </div>`
       }
     </div>`;
 }
 
-addEventListener('hashchange', () => {
-  set({ list: undefined, view: undefined, error: undefined, question: undefined, notice: undefined });
-  subscribe();
-});
-// The second half of a double click could meet the next step, or Resume where Pause was.
-addEventListener('click', (event) => event.detail > 1 && event.stopPropagation(), { capture: true });
-document.addEventListener('visibilitychange', subscribe);
+// The second half of a double click, or a key that is held down, could meet the next step or the button that agrees.
+addEventListener(
+  'click',
+  (event) => event.detail > 1 && event.target instanceof HTMLButtonElement && refuse(event),
+  true,
+);
+addEventListener('keydown', (event) => event.repeat && event.key === 'Enter' && refuse(event), true);
+
+/** @param {Event} event */
+function refuse(event) {
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+addEventListener('keydown', moveInList);
+document.addEventListener('visibilitychange', keepReading);
+followLinks(arrive);
 set({});
-subscribe();
+set({ user: await signedInUser() });
+keepReading();

@@ -13,9 +13,9 @@ import { fewerMarks, fewerPoints, withinBudget } from './timeline-bounds.ts';
 
 const LONGEST_CAUSE = 160;
 /** The other waits are the work of a step, and not something that keeps it from that. */
-const HOLDS: Waiting['for'][] = ['Approval', 'Pause', 'Resume', 'Window', 'Check', 'Config', 'Replicas'];
+const HOLDS: Waiting['for'][] = ['Approval', 'Pause', 'Resume', 'Window', 'Config', 'Replicas'];
 /** For these, only the message says what it was. */
-const EXPLAINED_HOLDS: string[] = ['Freeze', 'Group', 'Obstacle', 'Stalled'];
+const EXPLAINED_HOLDS: string[] = ['Freeze', 'Group', 'Check', 'Obstacle', 'Stalled'];
 
 export function timelinesOf(inputs: Inputs, result: Result, status: Status): Timeline[] | undefined {
   const { release, history = [] } = status;
@@ -35,7 +35,9 @@ function markOf({ now }: Inputs, result: Result, status: Status, release: Stored
   const { stage, step, startedAt, endedAt } = release;
   const hold = endedAt ? undefined : holdOf(status);
   const words = oneLine(status.message ?? '').replace(/^(starting|promoting|step \d+\/\d+): /, '');
-  const cause = hold && EXPLAINED_HOLDS.includes(hold) ? shortened(words, LONGEST_CAUSE) : undefined;
+  // What a check has measured is in its trace.
+  const told = hold === 'Check' ? words.replace(/:.*/, '') : words;
+  const cause = hold && EXPLAINED_HOLDS.includes(hold) ? shortened(told, LONGEST_CAUSE) : undefined;
   return { second: secondOf(now, startedAt), stage, step, share: shareOf(result, status), hold, cause };
 }
 

@@ -1,14 +1,16 @@
 import { describe, expect, test } from 'vitest';
-import { ask, revisionToRestore, undo, withImages } from '../../../src/remote/actions.ts';
+import { ask, revisionToRestore, setImages, undo } from '../../../src/remote/actions.ts';
 import { explain } from '../../../src/remote/explain.ts';
+import { withImages } from '../../../src/remote/images.ts';
 import { inspect } from '../../../src/remote/inspect.ts';
 import { follow, readOnce } from '../../../src/remote/live.ts';
+import { overviews, trimForList } from '../../../src/remote/overview.ts';
 import { renderHistory, renderList, renderView } from '../../../src/cli/online/render.ts';
 import { restart } from '../../../src/remote/restart.ts';
 import { judge } from '../../../src/remote/result.ts';
 import { viewOf } from '../../../src/remote/view.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
-import { atRest, clientOf, digestOf, midRelease, templateOf } from '../dashboard/canned.ts';
+import { atRest, clientOf, digestOf, listed, midRelease, templateOf } from '../dashboard/canned.ts';
 
 const targetOf = (world) => ({ client: clientOf(world), namespace: 'shop', name: 'checkout' });
 const inspected = (world) => readOnce(targetOf(world), (reader) => inspect(reader, 'checkout'));
@@ -111,6 +113,70 @@ test('a verb that loses a race with the next step is not sent again', async () =
   expect(patches).toBe(2);
 });
 
+test.each([
+  ['a later step', 5, 'Stepping', undefined],
+  ['a later release', 3, 'Stepping', 'another release has begun'],
+  ['a release that is aborted already', 5, 'Aborted', 'the release has moved on'],
+])('an abort that meets %s', async (_, turn, stage, refusal) => {
+  const target = { ...targetOf(changed(midRelease(), ({ rollout }) => (rollout.status.release.stage = stage))), turn };
+  expect(await ask(target, 'abort').catch(explain)).toContain(refusal ?? 'aborting release');
+  expect(target.client.writes).toHaveLength(refusal ? 0 : 1);
+});
+
+test('a template that someone has written meanwhile is not replaced', async () => {
+  const target = { ...targetOf(midRelease()), template: digestOf('2.3.0') };
+  await expect(setImages(target, ['shop/checkout:3'])).rejects.toThrow('it now has shop/checkout:2.4.0');
+  await expect(undo(target, 1)).rejects.toThrow('someone has changed Deployment checkout');
+  expect(target.client.writes).toEqual([]);
+});
+
+describe('the list', () => {
+  const stalled = (reason) => [{ type: 'Stalled', status: 'True', reason, lastUpdateTime: '2026-03-02T10:59:30Z' }];
+  const unavailable = [{ type: 'Available', status: 'False', lastTransitionTime: '2026-02-27T11:00:00Z' }];
+  const objects = [
+    listed('a-well', atRest),
+    listed('b-paused', atRest, ({ rollout }) => (rollout.spec.strategy.paused = true)),
+    listed('c-short', atRest, ({ workload }) => (workload.status.readyReplicas = 9)),
+    listed('d-timed', midRelease, ({ rollout: { status } }) =>
+      Object.assign(status, { waiting: { for: 'Pause' }, message: 'paused until 2026-03-02T11:04:00.000Z' }),
+    ),
+    listed('e-approval', midRelease),
+    listed('f-older', midRelease, ({ rollout }) => (rollout.status.release.pausedAt = '2026-03-02T07:55:00Z')),
+    listed('g-blocked', atRest, ({ rollout }) => (rollout.status.conditions = stalled('Blocked'))),
+    listed('h-down', atRest, ({ workload }) => (workload.status = { conditions: unavailable })),
+    listed('i-zero', atRest, ({ workload }) => (workload.spec.replicas = workload.status.readyReplicas = 0)),
+  ].flat();
+  const read = (client) => readOnce({ client, namespace: 'shop', trim: trimForList }, overviews);
+
+  test('has first what needs a person, with ready counts and how long', async () => {
+    const list = await read(clientOf({ objects }));
+    const rows = renderList(list, false, false, Date.parse('2026-03-02T11:00:00Z')).split('\n');
+    const cells = rows.map((row) => row.split(/ {2,}/));
+    expect(cells.map((row) => [0, 3, 6, 7].map((i) => row[i]).join(' '))).toEqual([
+      'NAME STATE READY FOR',
+      'h-down Down 0/10 3d',
+      'g-blocked Blocked 10/10 30s',
+      'f-older AwaitingApproval 10/10 3h5m',
+      'e-approval AwaitingApproval 10/10 60m',
+      'b-paused Paused 10/10 -',
+      'c-short Degraded 9/10 -',
+      'd-timed Progressing 10/10 75m',
+      'a-well Healthy 10/10 -',
+      'i-zero Healthy 0/0 -',
+    ]);
+    expect(rows[7]).toMatch(/paused until \S+ \(in 4m\)$/);
+    // Programs get the order and the states that they always got.
+    expect(list.slice(-3).map(({ state }) => state)).toEqual(['Stalled', 'Healthy', 'Healthy']);
+  });
+
+  test('needs no right to the workloads, and then claims no count', async () => {
+    const client = clientOf({ objects });
+    const listPages = (kind, ...rest) =>
+      kind.kind === 'Rollout' ? client.listPages(kind, ...rest) : Promise.reject(new ApiError(403, 'Forbidden', ''));
+    expect((await read({ ...client, listPages })).map(({ ready }) => ready)).toEqual(Array(9).fill(undefined));
+  });
+});
+
 describe('set image', () => {
   const template = {
     spec: { containers: [{ name: 'app', image: 'a' }], initContainers: [{ name: 'init', image: 'b' }] },
@@ -118,15 +184,22 @@ describe('set image', () => {
   const images = (...assignments) => Object.values(withImages(template, assignments).spec).map(([{ image }]) => image);
 
   test('reaches init containers, and all with *', () => {
-    expect(images('init=host:5000/c@sha256:12')).toEqual(['a', 'host:5000/c@sha256:12']);
+    const pinned = `Host:5000/a__b/c-d:v1.2@sha256:${'12'.repeat(32)}`;
+    expect(images(`init=${pinned}`)).toEqual(['a', pinned]);
     expect(images('*=c', 'init=d')).toEqual(['c', 'd']);
   });
 
   test.each([
     ['c', 'say which container'],
     ['web=c', 'there is no container web; use one of app, init'],
-    ['app=', 'names no image'],
-    ['app=c d', 'names no image'],
+    ['app=', 'is empty'],
+    ['app=c d', 'has a space'],
+    ['app=example/app:', 'the image "example/app:" of app has no tag after its colon'],
+    ['app=example/app:-1', 'wrong tag'],
+    ['app=example/app@sha256:12', 'wrong digest'],
+    ['app=example/App', 'wrong name'],
+    ['app=example//app', 'wrong name'],
+    ['app=https://example/app', 'wrong name'],
   ])('refuses %s', (assignment, message) => expect(() => images(assignment)).toThrow(message));
 });
 
@@ -161,7 +234,7 @@ test('a wait outlives a broken watch, but not a lost right', async () => {
   const drain = async () => {
     for await (const _ of readings) begin();
   };
-  expect(await drain().catch(explain)).toBe('rollouts is forbidden; check -n, or ask for that right');
+  expect(await drain().catch(explain)).toBe('rollouts is forbidden; ask an administrator of the cluster');
   expect(heard).toEqual(['connection lost']);
 });
 
@@ -178,6 +251,24 @@ describe('the view', () => {
     expect((await viewed(world)).traffic).toEqual({ actual: 30, routed: false });
   });
 
+  test('has no verdict of a past release, and says once who aborted it', async () => {
+    const world = atRest();
+    const { checks, history } = world.rollout.status;
+    checks[0].state = 'Failed';
+    Object.assign(history[0], { reason: 'aborted by ada', decisions: [{ verb: 'abort', step: 2, by: 'ada' }] });
+    const view = await viewed(world);
+    expect(renderView(view, false)).toMatch(/^latency +Idle +- +max 0.4$/m);
+    expect(renderHistory(view, false)).toMatch(/2.3.1 +abort at step 2 by ada$/m);
+  });
+
+  test('has the limit of a check that comes from a template', async () => {
+    const world = changed(
+      midRelease(),
+      ({ rollout }) => (rollout.spec.checks = [{ name: 'latency', templateName: 'x' }]),
+    );
+    expect((await viewed(world)).checks).toMatchObject([{ max: 0.4 }]);
+  });
+
   test('shows a Rollout that has no status and no workload', async () => {
     const { rollout } = midRelease();
     delete rollout.status;
@@ -190,7 +281,7 @@ describe('the view', () => {
     rollout.status.message = rollout.status.checks[0].message = rollout.status.history[0].reason = text;
     rollout.spec.strategy.canary.steps[0].matches[0].cookies[0].value = text;
     const view = await viewed({ objects });
-    const all = renderView(view, false) + renderHistory(view, false) + renderList([view], true, false);
+    const all = renderView(view, false) + renderHistory(view, false) + renderList([view], true, false, 0);
     expect(all.split('one [2J two')).toHaveLength(6);
     expect(all.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\p{Cf}]/u);
     expect(renderView(view, true)).toContain('\x1b[32mPassed\x1b[0m');

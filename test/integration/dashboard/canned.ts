@@ -89,6 +89,9 @@ export function midRelease() {
       style: 'Partition',
       step: 3,
       turn: 7,
+      attemptTurn: 4,
+      images: ['shop/checkout:2.4.0'],
+      startedAt: '2026-03-02T09:45:00Z',
       pausedAt: '2026-03-02T10:00:00Z',
     },
     checks: [
@@ -103,6 +106,23 @@ export function midRelease() {
         state: 'Passed',
         value: '0.9986',
         recent: series(1, 0.999, 0.9962, 0.998, 0.9991, 0.997, 0.9978, 0.9993, 0.9986),
+      },
+    ],
+    timelines: [
+      {
+        revision,
+        startedAt: '2026-03-02T09:45:00Z',
+        marks: ['0 Stepping 1 0 Pause', '600 Stepping 2 5 Pause', '900 Stepping 3 25 Approval'],
+        checks: [{ name: 'latency', state: 'Passed', max: 0.4, samples: '10,ok,0.21 500,ok,0.25 910,ok,0.231' }],
+      },
+      {
+        revision: digestOf('2.3.1'),
+        startedAt: '2026-02-27T15:12:00Z',
+        marks: ['0 Stepping 1 0 Pause', '600 Stepping 2 5 Pause', '640 Aborting 2 5', '650 Aborted 2 0'],
+        checks: [
+          { name: 'errors', state: 'Passed', samples: '610,ok,0.002,0.001' },
+          { name: 'latency', state: 'Failed', max: 0.4, samples: '10,ok,0.2 630,bad,0.8 640,bad,0.9' },
+        ],
       },
     ],
     history: [
@@ -120,7 +140,7 @@ export function midRelease() {
     {},
     {
       spec: { replicas: 10, template: templateOf('2.4.0'), strategy: { type: 'RollingUpdate' } },
-      status: { observedGeneration: 1 },
+      status: { observedGeneration: 1, readyReplicas: 10 },
     },
   );
   const sets = [
@@ -150,15 +170,32 @@ export function atRest() {
   return { rollout, workload, objects: [rollout, workload, ...sets.flat()] };
 }
 
-/** Its watches stay silent, and it only records patches and evictions. */
+/** It only records patches, and its watches report only what goes through `change`. */
 export function clientOf({ objects }) {
   const writes = [];
-  const ofKind = ({ kind }) => structuredClone(objects.filter((each) => each.kind === kind));
+  const watches = [];
+  const covers = ({ kind }, { namespace }, object) =>
+    object.kind === kind && (namespace ?? object.metadata.namespace) === object.metadata.namespace;
+  const ofKind = (kind, scope) => structuredClone(objects.filter((each) => covers(kind, scope, each)));
   return {
     writes,
-    get: async (ref) => ofKind(ref).find(({ metadata }) => metadata.name === ref.name),
+    get: async (ref) => ofKind(ref, ref).find(({ metadata }) => metadata.name === ref.name),
     patch: async ({ kind }, patch) => void writes.push({ kind, patch }),
-    listPages: async (kind, _options, onPage) => (onPage(ofKind(kind)), '1'),
-    watch: () => new Promise(() => {}),
+    listPages: async (kind, scope, onPage) => (onPage(ofKind(kind, scope)), '1'),
+    watch: (kind, scope, onEvent) => new Promise(() => watches.push({ kind, scope, onEvent })),
+    change(object, edit) {
+      edit(object);
+      object.metadata.resourceVersion = `${Number(object.metadata.resourceVersion) + 1}`;
+      for (const { kind, scope, onEvent } of watches)
+        if (covers(kind, scope, object)) onEvent({ type: 'MODIFIED', object: structuredClone(object) });
+    },
   };
+}
+
+/** A Rollout and its workload with no pods behind them, for a list. */
+export function listed(name, base, edit = (_pair) => {}) {
+  const { rollout, workload } = base();
+  rollout.metadata.name = workload.metadata.name = rollout.spec.workloadRef.name = name;
+  edit({ rollout, workload });
+  return [rollout, workload];
 }

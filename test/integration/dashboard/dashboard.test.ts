@@ -3,7 +3,6 @@ import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { serveDashboard } from '../../../src/dashboard/server.ts';
-import { openBrowser } from './browser.ts';
 import { clientOf, midRelease } from './canned.ts';
 
 const ROLLOUT = 'api/rollouts/shop/checkout';
@@ -44,7 +43,7 @@ test('only a request with the token, its own Host and its own Origin is served',
 
 test.each([
   ['another namespace', 'api/rollouts/other/checkout', APPROVE, 'covers only the namespace shop'],
-  ['an earlier step', ROLLOUT, '{"verb":"abort","turn":6}', 'the release has moved on'],
+  ['an earlier step', ROLLOUT, '{"verb":"approve","turn":6}', 'the release has moved on'],
   ['no step', ROLLOUT, '{"verb":"abort"}', 'turn'],
   ['an unknown verb', ROLLOUT, '{"verb":"delete","turn":7}', 'verb'],
   ['too much', ROLLOUT, JSON.stringify({ images: ['x'.repeat(20_000)] }), 'too large'],
@@ -58,43 +57,3 @@ test('a port that is taken is named', async () => {
   const { url, client } = await serve();
   await expect(serveDashboard({ client }, Number(new URL(url).port))).rejects.toThrow(/EADDRINUSE.*another --port/);
 });
-
-test('the page keeps text as text, asks first, works by keyboard and says when it is stale', async (context) => {
-  const world = midRelease();
-  const markup = '<img src="x"><b>bold</b>';
-  world.rollout.status.message = world.rollout.status.history[0].reason = markup;
-  // Something for Skip to waive.
-  world.rollout.status.checks[0].state = 'NoData';
-  const { url, writes, close } = await serve(world);
-  const { page, faults } = await openBrowser(context);
-  const button = (name) => page.getByRole('button', { name, exact: true });
-  const focused = () => page.locator(':focus').innerText();
-  await page.goto(`${url}#/shop/checkout`);
-  await page.getByRole('img', { name: /^Recent values: 0.21, 0.25/ }).waitFor();
-  expect(await page.getByText(markup).count()).toBe(2);
-
-  for (const name of ['Skip', 'Promote', 'Go back to revision 2', 'Abort']) {
-    await button(name).press('Enter');
-    await page.getByRole('dialog').waitFor();
-    expect(await focused()).toBe('Cancel');
-    await page.keyboard.press('Escape');
-    await page.locator('dialog').waitFor({ state: 'detached' });
-  }
-  expect([await focused(), writes]).toEqual(['Abort', []]);
-  await button('Approve').dblclick();
-  await page.getByText('approved step 3').waitFor();
-  await button('Pause').click();
-  await page.getByText('is paused').waitFor();
-  expect(writes.map(({ patch }) => patch.spec ?? patch.metadata.annotations)).toEqual([
-    { 'sluice.dev/approve': 'true' },
-    { strategy: { paused: true } },
-  ]);
-
-  const background = () => page.evaluate('getComputedStyle(document.documentElement).backgroundColor');
-  const light = await background();
-  await page.emulateMedia({ colorScheme: 'dark' });
-  expect(await background()).not.toBe(light);
-  await close();
-  await page.getByText('Not live').waitFor();
-  expect(faults).toEqual([]);
-}, 120_000);
