@@ -12,6 +12,9 @@ const LONGEST_ACTION_MS = 70_000;
 
 /** A dashboard on one's own machine has no login. */
 let hasLogin = true;
+/** The way through a provider can take longer than the page waits between requests, and each would start it anew. */
+let isLeaving = false;
+addEventListener('pageshow', () => (isLeaving = false));
 
 /** @returns {Promise<string | undefined>} */
 export async function signedInUser() {
@@ -31,7 +34,8 @@ async function call(path, request, ifSilent) {
   try {
     const response = await fetch(`api/${path}`, request);
     if (response.status === 401 && hasLogin) {
-      location.assign(`login?next=${encodeURIComponent(location.pathname + location.search)}`);
+      if (!isLeaving) location.assign(`login?next=${encodeURIComponent(location.pathname + location.search)}`);
+      isLeaving = true;
       return {};
     }
     if (response.status === 204) return {};

@@ -5,7 +5,7 @@ import { chromium } from 'playwright-core';
 const MISSING = 'Chromium is not on PATH: install the package chromium';
 
 /** A page in headless Chromium, and all that it should not have done. Without Chromium the test is skipped, or in CI fails. */
-export async function openBrowser({ skip, onTestFinished }) {
+export async function openBrowser({ skip, onTestFinished }, pageOptions = {}) {
   const folders = (process.env.PATH ?? '').split(delimiter);
   const executablePath = ['chromium', 'chromium-browser']
     .flatMap((name) => folders.map((folder) => join(folder, name)))
@@ -19,7 +19,7 @@ export async function openBrowser({ skip, onTestFinished }) {
     args: ['--disable-background-networking', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
   });
   onTestFinished(() => browser.close());
-  const page = await browser.newPage();
+  const page = await browser.newPage(pageOptions);
   page.setDefaultTimeout(60_000);
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));

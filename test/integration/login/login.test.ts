@@ -105,7 +105,7 @@ test('a link leads through the provider to its place, and each person’s reques
     [other, 'approver@example.com'],
   ]) {
     const before = cluster.calls.length;
-    who.send(`${url}/api/rollouts`).catch(() => {});
+    await who.send(`${url}/api/rollouts`);
     const lists = () => cluster.calls.slice(before).filter((call) => /rollouts\?limit/.test(call.url));
     await vi.waitFor(() => expect(lists().map(({ username }) => username)).toEqual([name]), 20_000);
   }
