@@ -15,8 +15,8 @@ const TICK_MS = 1000;
 
 export interface Reader extends Objects {
   all<T extends KubeObject>(kind: KindRef): T[];
-  /** For what is only good to know: undefined where the caller may not list the kind, or the cluster lacks it. */
-  ifAllowed<T extends KubeObject>(kind: KindRef, namespace?: string): Pick<Cache<T>, 'get' | 'byIndex'> | undefined;
+  /** For what is only good to know: undefined where the kind cannot be listed, for whatever cause. */
+  ifListable<T extends KubeObject>(kind: KindRef, namespace?: string): Pick<Cache<T>, 'get' | 'byIndex'> | undefined;
 }
 
 export interface Scope {
@@ -36,6 +36,10 @@ interface Watched {
   cache: Cache<KubeObject>;
   /** The answer that the kind is forbidden or not served. */
   refusal?: unknown;
+  /** The last request for it failed. */
+  isFailing?: boolean;
+  /** A reading cannot do without it. */
+  isNeeded?: boolean;
 }
 
 export class Watches {
@@ -84,18 +88,27 @@ export class Watches {
     all: <T extends KubeObject>(kind: KindRef) => [...this.#needed<T>(kind).all()],
     get: <T extends KubeObject>(kind: KindRef, name: string) => this.#needed<T>(kind).get(this.#scope.namespace, name),
     childrenOf: <T extends KubeObject>(kind: KindRef, parent = '') => this.#needed<T>(kind).byIndex(parent),
-    ifAllowed: <T extends KubeObject>(kind: KindRef, namespace = this.#scope.namespace) => {
-      const { cache } = this.#watch(kind, namespace);
+    ifListable: <T extends KubeObject>(kind: KindRef, namespace = this.#scope.namespace) => {
+      const { cache, isFailing } = this.#watch(kind, namespace);
+      if (isFailing) return undefined;
       if (cache.state === 'syncing') throw new NotListed();
       return cache.state === 'synced' ? (cache as unknown as Cache<T>) : undefined;
     },
   };
 
   #needed<T extends KubeObject>(kind: KindRef): Cache<T> {
-    const { cache, refusal } = this.#watch(kind, this.#scope.namespace);
+    const watched = this.#watch(kind, this.#scope.namespace);
+    const { cache, refusal } = watched;
+    watched.isNeeded = true;
     if (refusal) throw (this.#failure = refusal);
     if (cache.state !== 'synced') throw new NotListed();
     return cache as unknown as Cache<T>;
+  }
+
+  #interrupt(error: unknown): void {
+    const { onInterrupted } = this.#scope;
+    if (this.#hasRead && onInterrupted && !isStatus(error, 401)) onInterrupted(error);
+    else this.#failure ??= error;
   }
 
   #watch({ apiVersion, kind }: KindRef, namespace: string | undefined): Watched {
@@ -107,10 +120,10 @@ export class Watches {
       this.#changed.abort();
     };
     const source = reporting(this.#scope.client, (error) => {
-      const { onInterrupted } = this.#scope;
+      if (error === undefined && !watched.isFailing) return;
+      watched.isFailing = error !== undefined;
       if (isStatus(error, 403, 404)) watched.refusal = error;
-      else if (this.#hasRead && onInterrupted && !isStatus(error, 401)) onInterrupted(error);
-      else this.#failure ??= error;
+      else if (isStatus(error, 401) || (watched.isFailing && watched.isNeeded)) this.#interrupt(error);
       wake();
     });
     const options = { index: parentsOf, onChange: wake, onState: wake, log: { warn() {}, error() {} } };
@@ -122,20 +135,24 @@ export class Watches {
   }
 }
 
-/** A cache only logs what goes wrong, and tries again. */
-function reporting(client: Client, onError: (error: unknown) => void): Source {
+/** A cache only logs what goes wrong, and tries again. `onEnd` hears of each request, with its error if it had one. */
+function reporting(client: Client, onEnd: (error?: unknown) => void): Source {
+  const pass = <T>(result: T): T => {
+    onEnd();
+    return result;
+  };
   const report = (error: unknown): never => {
-    onError(error);
+    onEnd(error);
     throw error;
   };
   return {
-    currentVersion: (kind, options) => client.currentVersion(kind, options).catch(report),
-    listPages: (kind, options, onPage) => client.listPages(kind, options, onPage).catch(report),
+    currentVersion: (kind, options) => client.currentVersion(kind, options).then(pass, report),
+    listPages: (kind, options, onPage) => client.listPages(kind, options, onPage).then(pass, report),
     // An expired watch is routine: the cache lists again.
     watch: (kind, options, onEvent) =>
       client
         .watch(kind, options, onEvent)
-        .catch((e) => (isStatus(e, 410) || options.signal.aborted ? Promise.reject(e) : report(e))),
+        .then(pass, (e) => (isStatus(e, 410) || options.signal.aborted ? Promise.reject(e) : report(e))),
   };
 }
 

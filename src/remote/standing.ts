@@ -18,7 +18,7 @@ export interface Standing {
   needsPerson: boolean;
   /** Since when it has stood so, where that is known. */
   since?: string;
-  /** The workload's own count. Undefined if it is missing, or the caller may not list its kind. */
+  /** The workload's own count. Undefined if it is missing, or its kind cannot be listed. */
   ready?: { pods: number; wanted: number };
 }
 
@@ -45,7 +45,7 @@ export function stateOf(rollout: Rollout): string {
 export function standingOf(reader: Reader, rollout: Rollout): Standing {
   const { workloadRef } = rollout.spec;
   const kind = kindOf(workloadRef);
-  const workload = kind && reader.ifAllowed<Counted>(kind)?.get(rollout.metadata.namespace, workloadRef.name);
+  const workload = kind && reader.ifListable<Counted>(kind)?.get(rollout.metadata.namespace, workloadRef.name);
   const { readyReplicas, numberReady = 0 } = workload?.status ?? {};
   const ready = workload && { pods: readyReplicas ?? numberReady, wanted: kind.replicas(workload) };
   const isDown = ready !== undefined && ready.pods === 0 && ready.wanted > 0;
@@ -68,7 +68,7 @@ function refined(rollout: Rollout, ready: Standing['ready']): string {
 function shortSince(reader: Reader, { kind, metadata, status }: Counted, isDown: boolean): string | undefined {
   const condition = status?.conditions?.find(({ type, status }) => type === 'Available' && status === 'False');
   if (condition || !isDown || kind === 'Deployment') return condition?.lastTransitionTime;
-  const pods = reader.ifAllowed<PodObject>(POD, metadata.namespace)?.byIndex(metadata.uid ?? '') ?? [];
+  const pods = reader.ifListable<PodObject>(POD, metadata.namespace)?.byIndex(metadata.uid ?? '') ?? [];
   const conditions = pods.flatMap((pod) => pod.status?.conditions ?? []);
   return conditions
     .flatMap(({ lastTransitionTime }) => lastTransitionTime ?? [])

@@ -169,10 +169,10 @@ describe('the list', () => {
     expect(list.slice(-3).map(({ state }) => state)).toEqual(['Stalled', 'Healthy', 'Healthy']);
   });
 
-  test('needs no right to the workloads, and then claims no count', async () => {
+  test.each([403, 404, 500])('does without workloads that are answered with %i, and claims no count', async (code) => {
     const client = clientOf({ objects });
     const listPages = (kind, ...rest) =>
-      kind.kind === 'Rollout' ? client.listPages(kind, ...rest) : Promise.reject(new ApiError(403, 'Forbidden', ''));
+      kind.kind === 'Rollout' ? client.listPages(kind, ...rest) : Promise.reject(new ApiError(code, '', ''));
     expect((await read({ ...client, listPages })).map(({ ready }) => ready)).toEqual(Array(9).fill(undefined));
   });
 });
