@@ -19,6 +19,7 @@ const FIRST = [
   'lab/own/leaving',
   'lab/own/availability',
   'lab/own/upgrade',
+  'lab/own/sticky',
   'lab/own/',
   'sim/tampering',
   'sim/scenarios',

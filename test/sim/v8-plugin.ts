@@ -26,10 +26,14 @@ function constantExports(program): string[] {
   });
 }
 
-/** Vitest makes each export a getter. Once its module has run, one that cannot change may as well be a value. */
+/**
+ * Vitest makes each export a getter. Once its module has run, one that cannot change may as well be a value.
+ * The exports are also a hash table, which V8 turns into a plain object when a loop goes over it as a prototype.
+ */
 function exportsAsValues(program): string {
   const properties = constantExports(program).map((name) => `${name}: { value: ${name} }`);
-  return `Object.defineProperties(__vite_ssr_exports__, { ${properties.join(', ')} });`;
+  return `Object.defineProperties(__vite_ssr_exports__, { ${properties.join(', ')} });
+    for (const _ in Object.create(__vite_ssr_exports__));`;
 }
 
 export const cheaperForV8: Plugin = {
