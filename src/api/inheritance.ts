@@ -29,7 +29,7 @@ export function withPolicy(rollout: Rollout, policy: Policy | undefined = stored
 function permitted(spec: Spec, terms: PolicyTerms): Spec {
   const { workloadRef, policyName, group, disabled, approvals, notifications } = spec;
   const stages = strategyOf({ spec });
-  const { trafficRoutings, trafficRoutingRef, disableGenerateCanaryService, patchPodTemplateMetadata } = stages;
+  const { trafficRoutings, trafficRoutingRef, disableGenerateCanaryService, patchPodTemplateMetadata, twin } = stages;
   const isImposed = (name: string): boolean => terms.checks?.some((check) => check.name === name) ?? false;
   const ownSteps = !stagesOf(terms).steps && {
     // A step that names a check would keep it from running at any other.
@@ -42,6 +42,7 @@ function permitted(spec: Spec, terms: PolicyTerms): Spec {
     trafficRoutingRef,
     disableGenerateCanaryService,
     patchPodTemplateMetadata,
+    twin,
     ...ownSteps,
   };
   return {

@@ -69,6 +69,8 @@ export const COPIED = 'sluice.dev/copied';
 
 /** On a Service: the Rollout that has pinned it. By this the chart's webhook tells it from a Service that you pin yourself. */
 export const PINNED_BY = 'sluice.dev/pinned-by';
+/** On a Service: which of two StatefulSets is live, and which one it selects. It outlasts the Rollout. */
+export const TWINS = 'sluice.dev/twins';
 /** On a Service: your values for the keys of its selector that Sluice has had to change. */
 export const OWN_SELECTOR = 'sluice.dev/selector';
 

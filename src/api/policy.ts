@@ -18,7 +18,10 @@ const termsSchema = specSchema.omit({ workloadRef: true, policyName: true, group
   strategy: z
     .object({
       canary: canarySchema.omit(OF_ONE_WORKLOAD).optional().describe('Moves pods and traffic over gradually.'),
-      blueGreen: blueGreenSchema.omit(OF_ONE_WORKLOAD).optional().describe('Starts a full second set, then switches.'),
+      blueGreen: blueGreenSchema
+        .omit({ ...OF_ONE_WORKLOAD, twin: true })
+        .optional()
+        .describe('Starts a full second set, then switches.'),
     })
     .optional()
     .describe('How a change is released, as in a Rollout but with no routing.'),

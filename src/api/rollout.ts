@@ -91,6 +91,23 @@ export function keyOfRollout({ metadata, spec }: Rollout): string {
   return workloadKey(metadata.namespace, spec.workloadRef);
 }
 
+/** The workload, and then its twin if it has one. */
+export function workloadsOf(rollout: Specified): Reference[] {
+  const { workloadRef } = rollout.spec;
+  const { twin } = strategyOf(rollout);
+  return twin ? [workloadRef, { ...workloadRef, name: twin }] : [workloadRef];
+}
+
+export function keysOfRollout(rollout: Rollout): string[] {
+  return workloadsOf(rollout).map((reference) => workloadKey(rollout.metadata.namespace, reference));
+}
+
+/** The workload that there is something to see of. Of two StatefulSets, the one that is being released, or else the live one. */
+export function workloadInView(rollout: Rollout): Reference {
+  const name = openRelease(rollout)?.twin ?? rollout.status?.twins?.live;
+  return workloadsOf(rollout).find((reference) => reference.name === name) ?? rollout.spec.workloadRef;
+}
+
 /** The number in a whole percentage such as "20%", or NaN. */
 export function percentOf(value: IntOrPercent | undefined): number {
   return typeof value === 'string' && /^\d+%$/.test(value) ? Number(value.slice(0, -1)) : NaN;

@@ -158,6 +158,7 @@ export const canarySchema = stagesSchema.extend({
 });
 
 export const blueGreenSchema = stagesSchema.extend({
+  twin: name.optional().describe('A second StatefulSet of your own. It and the workload take turns as the live one.'),
   scaleDownDelaySeconds: seconds.optional().describe('How long stable is kept after the switch. Default: 30.'),
 });
 export type Strategy = z.infer<typeof canarySchema> & z.infer<typeof blueGreenSchema>;

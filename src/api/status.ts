@@ -91,6 +91,8 @@ const releaseSchema = summarySchema.extend({
   style: z.enum(['Partition', 'Canary', 'BlueGreen']).describe('The style that it started with.'),
   podMetadata: podMetadataSchema.optional().describe('The patchPodTemplateMetadata that it started with.'),
   sharedRoute: text('The TrafficRouting that it started with.').optional(),
+  twin: text('Which of two StatefulSets it releases.').optional(),
+  keepsPods: flag('It goes back to the idle StatefulSet as that runs now, whatever its template.'),
   workloadUID: text('The workload that it belongs to.'),
   stableRevision: text('The revision label of the stable pods.'),
   replicasAtStart: count('The size of the workload when it started.'),
@@ -230,6 +232,19 @@ const configStatusSchema = z.object({
 });
 export type ConfigStatus = z.infer<typeof configStatusSchema>;
 
+export const turnsSchema = z.object({
+  live: text('The StatefulSet that takes the requests.'),
+  idle: text('The other.'),
+  since: text('When they last changed places.'),
+  label: text('The pod label that tells them apart.'),
+  values: z.record(z.string(), z.string()).describe('Its value in each of them.'),
+  settled: z
+    .record(z.string(), z.string())
+    .describe('For each, a digest of the template that it had on becoming idle.'),
+});
+/** Which of two StatefulSets has its turn. */
+export type Turns = z.infer<typeof turnsSchema>;
+
 const LATEST_REVISION = 'The update revision of a StatefulSet or CloneSet. Otherwise a digest of the pod template.';
 
 export const statusSchema = z.object({
@@ -259,6 +274,10 @@ export const statusSchema = z.object({
   traffic: text('The share of ordinary requests that the candidate gets now, while a route leads to it.').optional(),
   release: releaseSchema.optional().describe('The running release, or the last one.'),
   routing: routingStateSchema.optional().describe('What Sluice has done to Services and routers.'),
+  twins: turnsSchema
+    .extend({ holdsChange: flag('The live one has a template that its pods do not have.') })
+    .optional()
+    .describe('Which of two StatefulSets is live, as their Service records it.'),
   config: configStatusSchema.optional().describe('The state of staged configuration.'),
   policy: policySchema.optional().describe('The policy in force. A running release keeps the one that it began with.'),
   group: groupStatusSchema.optional().describe('What the other members of its group need to know.'),

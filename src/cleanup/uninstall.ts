@@ -53,12 +53,22 @@ async function refuseDuringRelease(client: Client, namespaces: string[]): Promis
   const running = (rollouts ?? [])
     .filter((rollout) => (openRelease(rollout)?.stage ?? 'Aborted') !== 'Aborted')
     .map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
-  if (running.length === 0) return;
+  if (running.length === 0) return refuseHeldTwins(rollouts ?? []);
   const more = running.length > MOST_NAMED ? ` and ${running.length - MOST_NAMED} more` : '';
   throw new Error(
     `a release is running for Rollout ${running.slice(0, MOST_NAMED).join(', ')}${more}, so nothing was changed. ` +
       'Finish it, or abort it with `kubectl annotate rollout NAME sluice.dev/abort=true`; ' +
       'if Sluice is down, run `sluice cleanup NAME`. Then uninstall again',
+  );
+}
+
+/** Giving such a set back would update the pods that have all the requests. */
+function refuseHeldTwins(rollouts: Rollout[]): void {
+  const { metadata, status } = rollouts.find((rollout) => rollout.status?.twins?.holdsChange) ?? {};
+  if (!metadata) return;
+  throw new Error(
+    `Rollout ${metadata.namespace}/${metadata.name} holds a change to its live StatefulSet ${status?.twins?.live}, so nothing ` +
+      'was changed. Put its old template back, or disable the Rollout to let the change out. Then uninstall again',
   );
 }
 

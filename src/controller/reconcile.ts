@@ -3,7 +3,7 @@ import type { Catalog } from '../api/catalog.ts';
 import type { CheckStatus } from '../api/checks.ts';
 import type { Cluster } from '../api/cluster.ts';
 import { same } from '../api/json.ts';
-import { groupKind, type Rollout } from '../api/rollout.ts';
+import { groupKind, keyOfRollout, type Rollout } from '../api/rollout.ts';
 import type { Urgency } from '../api/script.ts';
 import type { Reference } from '../api/spec.ts';
 import type { PendingNotice, Status } from '../api/status.ts';
@@ -70,17 +70,14 @@ export class Reconciler {
   async pass(key: string): Promise<number | undefined> {
     const world = this.#world;
     const [namespace = ''] = key.split('/');
-    const [found, ...rivals] = world.rolloutsOf(key).sort(byPrecedence);
+    const named = world.rolloutsOf(key).sort(byPrecedence);
+    // A twin is looked after in the passes of its Rollout's workload.
+    const ofTwin = named.find((each) => keyOfRollout(each) !== key);
+    if (ofTwin) return this.#leaveTo(key, ofTwin, named);
+    const [found, ...rivals] = named;
     if (!world.givesBack && (await this.#followsLabel(key, found))) return world.nowMs() + STALE_RETRY_MS;
     const rollout = found ?? (await this.#substitute(key));
-    if (!rollout) {
-      this.substitutes.forget(key);
-      this.#failures.delete(key);
-      this.#progressDueAtMs.delete(key);
-      this.#unlabelled.delete(key);
-      world.announce(key);
-      return undefined;
-    }
+    if (!rollout) return this.#forget(key);
     const failure = this.#failures.get(key);
     const read = world.givesBack ? { ...rollout, spec: { ...rollout.spec, disabled: true } } : rollout;
     const isDelivered = (notice: PendingNotice): boolean => world.isDelivered?.(key, notice) ?? false;
@@ -111,6 +108,19 @@ export class Reconciler {
       this.#failures.set(key, { message: messageOf(error), byHoldPolicy: isByHoldPolicy(error), lasting });
       throw error;
     }
+  }
+
+  #forget(key: string): undefined {
+    this.substitutes.forget(key);
+    this.#failures.delete(key);
+    this.#progressDueAtMs.delete(key);
+    this.#unlabelled.delete(key);
+    this.#world.announce(key);
+  }
+
+  async #leaveTo(key: string, holder: Rollout, named: Rollout[]): Promise<undefined> {
+    for (const rival of named) if (keyOfRollout(rival) === key) await this.#turnAway(rival, holder);
+    return this.#forget(key);
   }
 
   /** A fault in the planner stops this one Rollout, which must not look as if it were going on. */

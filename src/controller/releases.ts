@@ -1,7 +1,7 @@
 /** The reconciled kind that runs releases. Its keys are workloads, since one may be held with no Rollout. */
 import { POD, REPLICA_SET } from '../api/cluster.ts';
 import { POLICY, RELEASE_FREEZE, RELEASE_POLICY, REQUESTS, ROLLOUT } from '../api/keys.ts';
-import { keyOfRollout, workloadKey, type Rollout } from '../api/rollout.ts';
+import { keysOfRollout, workloadKey, type Rollout } from '../api/rollout.ts';
 import type { Urgency } from '../api/script.ts';
 import { measure, type CheckWorld } from '../checks/measure.ts';
 import { Pace } from '../checks/sources/pace.ts';
@@ -114,8 +114,8 @@ export class Releases implements ReconciledKind {
   #noticeRollout(rollout: Rollout, previous: Rollout | undefined): void {
     const { metadata } = rollout;
     const asked = previous && previous.metadata.annotations?.[REQUESTS] !== metadata.annotations?.[REQUESTS];
-    this.lane.wake(keyOfRollout(rollout), { urgent: asked });
-    if (previous) this.lane.wake(keyOfRollout(previous));
+    for (const key of keysOfRollout(rollout)) this.lane.wake(key, { urgent: asked });
+    for (const key of previous ? keysOfRollout(previous) : []) this.lane.wake(key);
     if (this.rollouts.has(metadata)) this.phaseRows.set(keyOf(metadata), phaseRowOf(rollout));
     else this.phaseRows.delete(keyOf(metadata));
   }

@@ -5,7 +5,7 @@ import type { Catalog } from '../api/catalog.ts';
 import { viewOfPolicy, withPolicy, type PolicyView } from '../api/inheritance.ts';
 import { CATALOG, CATALOG_KEY, GROUP, PROVIDERS, ROLLOUT, V1ALPHA1 } from '../api/keys.ts';
 import type { Path } from '../api/problems.ts';
-import { groupKind, keyOfRollout, type Rollout } from '../api/rollout.ts';
+import { groupKind, keyOfRollout, keysOfRollout, type Rollout } from '../api/rollout.ts';
 import { specSchema } from '../api/spec.ts';
 import { convertRollout } from '../kruise/conversion.ts';
 import { alphaSpecSchema } from '../kruise/v1alpha1.ts';
@@ -141,5 +141,5 @@ function inAlpha(path: Path): Path {
 }
 
 function isRival(a: Rollout, b: Rollout): boolean {
-  return keyOfRollout(a) === keyOfRollout(b) && a.metadata.name !== b.metadata.name;
+  return keysOfRollout(a).some((key) => keysOfRollout(b).includes(key)) && a.metadata.name !== b.metadata.name;
 }

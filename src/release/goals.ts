@@ -44,6 +44,10 @@ export type Goal =
   | { is: 'OthersReplaced'; exposure: Exposure }
   /** The template is the stable one, and only so many pods still have another. */
   | { is: 'PartlyReverted'; remaining: number }
+  /** Of two StatefulSets this one alone has the requests. With `previews`, a canary Service leads to the other. */
+  | { is: 'Live'; set: string; previews: boolean }
+  /** The idle one of them has its template on every pod. */
+  | { is: 'IdleUpdated' }
   /** The hold and the wiring are gone. So may the old pods have to be, and what the release has left behind. */
   | { is: 'HandedBack'; followsUpdate: boolean; cleansUp: boolean }
   /** The hold and the wiring of an aborted release are gone, and its template still reaches no pod. */

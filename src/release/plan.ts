@@ -7,8 +7,8 @@
  *   converge   a goal becomes the next safe writes
  *   report     the result becomes a status and Events
  *
- * Each has a folder. run.ts is where decide and converge meet, staging.ts is the same for staged configuration, and state/ has
- * the stages and their transitions.
+ * Each has a folder. run.ts is where decide and converge meet, staging.ts and twins.ts are the same for staged configuration and
+ * for two StatefulSets, and state/ has the stages and their transitions.
  *
  * The hold is what keeps a new template from the pods: `paused`, a partition or `OnDelete`. Stable is the revision that a
  * release starts from, and the candidate the one that it releases. `../workloads` knows how each kind makes and removes pods,
@@ -23,10 +23,12 @@ import { governanceOf } from './resolve/governance.ts';
 import { resolve, type Snapshot } from './resolve/terms.ts';
 import { runCourse } from './run.ts';
 import { withStaging } from './staging.ts';
+import { runTwins } from './twins.ts';
 
 export function plan(snapshot: Snapshot, nowMs: number): Plan {
   const inputs = resolve(snapshot, governanceOf(snapshot.cluster, snapshot.rollout), nowMs);
   const { value: result, obstacle = '' } = attempt(() => {
+    if (inputs.terms.twin) return runTwins(inputs, inputs.terms.twin);
     const seen = observe(inputs);
     const course = chooseCourse(seen);
     const planned = withStaging(runCourse(course));

@@ -146,10 +146,10 @@ function halted(standing: Pick<ReleaseResult, 'situation' | 'history' | 'verdict
     stalled,
     due: decision.findings?.due ?? [],
     shownChecks,
-    isRecorded: situation.terms.deleted && isRecorded(recordable),
+    isRecorded: situation.terms.deleted && (situation.twins !== undefined || isRecorded(recordable)),
     drifted: progress.drifted,
     wakeAtMs: nextPassMs(situation, halt),
-    writes: [...withRecord(recordable, progress.writes), jobs],
+    writes: [...(situation.twins ? progress.writes : withRecord(recordable, progress.writes)), jobs],
   };
 }
 
@@ -175,7 +175,11 @@ function ended(situation: Situation, history: Summary[], verdicts: Verdicts): Re
   const { release } = situation;
   const { jobs, shownChecks } = endedChecks(situation);
   const status = { release: storedRelease(release), history: withSummary(history, release), checks: shownChecks };
-  const seen = withStatus({ ...situation, pods: undefined, verdicts: withVerdictsOf(verdicts, release) }, status);
+  const { twins } = situation;
+  const seen = withStatus(
+    { ...situation, ...twins?.live, twins, pods: undefined, verdicts: withVerdictsOf(verdicts, release) },
+    status,
+  );
   return { is: 'Rest', rest: observeRest(seen), writes: [jobs] };
 }
 

@@ -42,7 +42,7 @@ export function rolloutCrd(): JsonObject {
         {
           ...version('v1beta1', specSchema),
           storage: true,
-          selectableFields: [{ jsonPath: '.spec.workloadRef.name' }],
+          selectableFields: [{ jsonPath: '.spec.workloadRef.name' }, { jsonPath: '.spec.strategy.blueGreen.twin' }],
         },
       ],
     },

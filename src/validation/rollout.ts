@@ -20,6 +20,7 @@ import { hasRouter, routersOf } from '../traffic/routers.ts';
 import { kindOf, KINDS } from '../workloads/kinds.ts';
 import { routerProblems, routerWarnings } from './routers.ts';
 import { isShareOfPods, stepProblems } from './steps.ts';
+import { twinProblems } from './twin.ts';
 
 const OBJECT_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const LABEL_WORD = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
@@ -42,6 +43,7 @@ export function specProblems(rollout: Specified, catalog?: Catalog): Problem[] {
   const at = strategyPath(rollout);
   return [
     ...strategyProblems(rollout),
+    ...twinProblems(rollout, (name) => OBJECT_NAME.test(name)),
     ...within([...at, 'patchPodTemplateMetadata'], podMetadataProblems(strategyOf(rollout).patchPodTemplateMetadata)),
     ...broken([
       ['spec'],
@@ -164,8 +166,8 @@ function strategyProblems(rollout: Specified): Problem[] {
     ],
     [
       at,
-      strategy.blueGreen && kind && !kind.hasBlueGreen,
-      `a ${workloadRef.kind} has one pod for each name or node, so a second set cannot run beside it; use canary`,
+      strategy.blueGreen && kind && !kind.hasBlueGreen && strategy.blueGreen.twin === undefined,
+      `a ${workloadRef.kind} has one pod for each name or node, so a second set cannot run beside it; use canary${workloadRef.kind === 'StatefulSet' ? ', or name a second one in twin' : ''}`,
     ],
     [[...at, 'steps'], !steps?.length, 'give at least one step'],
     ...(steps ?? []).map(({ replicas }, i, all): Rule => [
@@ -204,7 +206,7 @@ function routingProblems(routing: Routing, rollout: Specified): Problem[] {
   const { service, canaryService, pingPong, sticky } = routing;
   const { trafficRoutings = [] } = strategyOf(rollout);
   const blueGreen = styleOf(rollout) === 'BlueGreen';
-  const twin = trafficRoutings.find((other) => other.service === service);
+  const sibling = trafficRoutings.find((other) => other.service === service);
   return broken(
     [['service'], !service, 'name the Service in front of the workload'],
     [
@@ -213,7 +215,7 @@ function routingProblems(routing: Routing, rollout: Specified): Problem[] {
       'give an ingress, a gateway or customNetworkRefs; only blueGreen needs none',
     ],
     [['canaryService'], canaryService === service, 'must differ from service; remove it to have one generated'],
-    [['canaryService'], twin?.canaryService !== canaryService, `use the same one wherever service is ${service}`],
+    [['canaryService'], sibling?.canaryService !== canaryService, `use the same one wherever service is ${service}`],
     [['sticky', 'cookie'], sticky && !/^[A-Za-z0-9][-\w]*$/.test(sticky.cookie), 'use only letters, digits, - and _'],
     [['pingPong'], pingPong && !blueGreen, 'works in blue-green style only; use strategy.blueGreen'],
     [['pingPong'], pingPong && canaryService, 'has its own pair of Services; remove canaryService'],

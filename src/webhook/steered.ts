@@ -1,13 +1,17 @@
 /** Admission of a Service or a route that a release is steering: no write of the user's takes the step out of it. */
 import { SERVICE } from '../api/cluster.ts';
 import { FIELD_MANAGER } from '../api/keys.ts';
-import { openRelease, type Rollout } from '../api/rollout.ts';
+import { groupKind, openRelease, type Rollout } from '../api/rollout.ts';
 import type { SharedRoute } from '../api/shared-route.ts';
+import type { Reference } from '../api/spec.ts';
 import type { KubeObject } from '../kube/objects.ts';
+import type { Service } from '../traffic/endpoints.ts';
 import { isSteeredBy, withStoredMarks, type Edit, type Overlay } from '../traffic/overlay.ts';
 import type { AdmissionRequest, Answer } from './review.ts';
+import { admitTwinService } from './twins.ts';
 
 export interface SteeringWorld {
+  cachedRollouts(namespace: string, named: Reference): Rollout[];
   liveRollouts(namespace: string): Promise<Rollout[]>;
   withStepInForce(rollout: Rollout, edit: Edit): Promise<Overlay>;
   sharedRoutes(namespace: string): Promise<SharedRoute[]>;
@@ -18,12 +22,17 @@ export interface SteeringWorld {
 export async function admitSteered(world: SteeringWorld, request: AdmissionRequest): Promise<Answer> {
   const { namespace, userInfo, object: sent, oldObject: stored } = request;
   if (userInfo.username === world.sluiceUser) return { allowed: true, object: disowned(sent) };
-  if (!stored) return { allowed: true };
-  // From the API server, since a cache may still have the step before an abort.
-  const steering = (await world.liveRollouts(namespace)).filter(
+  const isService = groupKind(sent) === SERVICE.kind;
+  // Every new Service comes here, so it costs no request. On an update a cache may still have the step before an abort.
+  const rollouts = stored
+    ? await world.liveRollouts(namespace)
+    : world.cachedRollouts(namespace, { ...SERVICE, name: sent.metadata.name });
+  const ofTwins = isService ? admitTwinService(stored as Service | undefined, sent as Service, rollouts) : undefined;
+  if (ofTwins || !stored) return ofTwins ?? { allowed: true };
+  const steering = rollouts.filter(
     (rollout) => openRelease(rollout) && rollout.status?.routing && isSteeredBy(rollout.status.routing, stored),
   );
-  const sharing = (stored.kind === SERVICE.kind ? [] : await world.sharedRoutes(namespace)).filter(
+  const sharing = (isService ? [] : await world.sharedRoutes(namespace)).filter(
     ({ status }) => status?.routing && isSteeredBy(status.routing, stored),
   );
   if (steering.length + sharing.length === 0) return { allowed: true };

@@ -5,7 +5,8 @@ import { NAMESPACE } from '../api/cluster.ts';
 import { withPolicy } from '../api/inheritance.ts';
 import { same } from '../api/json.ts';
 import { describeProblem } from '../api/problems.ts';
-import { isActive, isDeleted, openRelease, strategyOf, styleOf, workloadKey, type Rollout } from '../api/rollout.ts';
+import { isActive, isDeleted, keysOfRollout, openRelease, strategyOf, styleOf } from '../api/rollout.ts';
+import { workloadKey, workloadsOf, type Rollout } from '../api/rollout.ts';
 import type { Reference } from '../api/spec.ts';
 import { isProven, storedVerdicts, verdictsOf } from '../api/verdicts.ts';
 import type { KubeObject, ObjectRef } from '../kube/objects.ts';
@@ -17,7 +18,9 @@ import { authorize, type AuthorityWorld } from './authority.ts';
 import { DELETION } from './intents.ts';
 import type { AdmissionRequest, Answer } from './review.ts';
 
+const WORKLOAD_FIELDS = ['spec.workloadRef', 'spec.strategy.blueGreen.twin'];
 const SHIPS = 'a release is running; Kubernetes will now update all pods, with no more steps';
+const SHIPS_HELD = 'the live StatefulSet has a change that is held; Kubernetes will now update its pods';
 const REPLACES_PODS = 'spec.stageConfig: the pods are replaced once, so that they read copies of their configuration';
 const ABORTS = 'a release is running, and is now aborted; the workload stays held until its template changes';
 
@@ -57,7 +60,9 @@ export async function validateRollout(world: ValidationWorld, request: Admission
 
 function warningsOf(world: ValidationWorld, before: Rollout | undefined, after: Rollout): string[] {
   const beginsStaging = before && !before.spec.stageConfig && after.spec.stageConfig;
+  const shipsHeld = after.spec.disabled && !before?.spec.disabled && before?.status?.twins?.holdsChange;
   return [
+    ...(shipsHeld ? [SHIPS_HELD] : []),
     ...(beginsStaging ? [REPLACES_PODS] : []),
     ...rolloutWarnings(after, world.abilitiesOf).map(describeProblem),
     ...(before && openRelease(before) ? midReleaseWarnings(before, after) : []),
@@ -90,15 +95,19 @@ async function conflictsOf(
   after: Rollout,
 ): Promise<string[]> {
   const problems: string[] = [];
-  const { workloadRef } = after.spec;
-  if (!before || workloadKey(namespace, before.spec.workloadRef) !== workloadKey(namespace, workloadRef)) {
-    if (before && openRelease(before)) {
-      problems.push('spec.workloadRef: cannot change during a release; finish or revert the release first');
-    }
-    const named = await world.liveRollouts(namespace, workloadRef);
+  const [had, has] = [before ? keysOfRollout(before) : [], keysOfRollout(after)];
+  if (before && openRelease(before) && !same(had, has)) {
+    problems.push(
+      `${WORKLOAD_FIELDS[Number(had[0] === has[0])]}: cannot change during a release; finish or revert the release first`,
+    );
+  }
+  for (const [index, workload] of workloadsOf(after).entries()) {
+    const named = had.includes(workloadKey(namespace, workload)) ? [] : await world.liveRollouts(namespace, workload);
     const rival = named.find(({ metadata }) => metadata.name !== after.metadata.name);
     if (rival)
-      problems.push(`spec.workloadRef: Rollout ${rival.metadata.name} already names this workload; edit that one`);
+      problems.push(
+        `${WORKLOAD_FIELDS[index]}: Rollout ${rival.metadata.name} already names this workload; edit that one`,
+      );
   }
   const steered = before ? steeredServices(before) : [];
   if (steeredServices(after).some((service) => !steered.includes(service))) {

@@ -177,9 +177,12 @@ export function withFinalizer(before: Rollout | undefined, after: Rollout): Roll
 /** kubectl-kruise approves and jumps by writing the status. Only its client checks that the step was paused. */
 export function admitStatus({ before, after, by }: RolloutWrite): Answer {
   const release = before?.status?.release;
-  const { policy, group, notices } = before?.status ?? {};
+  const { policy, group, notices, twins } = before?.status ?? {};
   if (!before || !release)
-    return { allowed: true, object: { ...after, status: { ...after.status, policy, group, notices } } as Rollout };
+    return {
+      allowed: true,
+      object: { ...after, status: { ...after.status, policy, group, notices, twins } } as Rollout,
+    };
   const { approves, jumps } = askedByWrite(before.status, after.status);
   const refusal = approves ? whyNot('approve', before) : undefined;
   if (refusal) return { allowed: false, message: refusal };
@@ -195,6 +198,7 @@ export function admitStatus({ before, after, by }: RolloutWrite): Answer {
     policy,
     group,
     notices,
+    twins,
     checks,
     history,
     timelines,

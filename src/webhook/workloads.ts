@@ -187,7 +187,13 @@ function withAuthor(authors: string[] | undefined, by: string | undefined): stri
 }
 
 export function routingOf(rollout: Rollout | undefined): ReleaseRecord['routing'] {
-  const { trafficRoutings: targets, disableGenerateCanaryService: sharedService } = rollout ? strategyOf(rollout) : {};
+  const {
+    trafficRoutings: targets,
+    disableGenerateCanaryService: sharedService,
+    twin,
+  } = rollout ? strategyOf(rollout) : {};
+  // The pin of twins is never undone.
+  if (twin) return undefined;
   return rollout && targets && { rollout: rollout.metadata.name, targets, sharedService };
 }
 

@@ -127,9 +127,9 @@ export function graceSecondsOf({ routing, graceSeconds }) {
   return graceSeconds ?? (routing === 'alb' || routing === 'pingPong' ? 30 : 5);
 }
 
-export function referenceOf({ kind, advanced }) {
+export function referenceOf({ kind, advanced, name = 'web' }) {
   const kruise = `apps.kruise.io/${kind === 'StatefulSet' ? 'v1beta1' : 'v1alpha1'}`;
-  return { apiVersion: kind === 'CloneSet' || advanced ? kruise : 'apps/v1', kind, name: 'web' };
+  return { apiVersion: kind === 'CloneSet' || advanced ? kruise : 'apps/v1', kind, name };
 }
 
 export function workloadOf(setup) {

@@ -79,15 +79,16 @@ export class Simulation {
       () => this.sluice.peers,
     );
     this.sluice = new Sluice(this, referenceOf(setup), (error) => (this.#failure ??= error));
-    this.user = new User(this);
+    this.user = new (setup.User ?? User)(this);
     this.platform = new Platform(this);
     this.lane = new Lane(this);
     this.operator = new Operator(this);
     this.faults = new Faults(this);
     this.#keepRecords();
     this.reaction = new Reaction(this);
-    this.consent = new Consent(this);
-    for (const check of CHECKERS) check(this);
+    // Twins have a user and a checker of their own.
+    if (!setup.checkers) this.consent = new Consent(this);
+    for (const check of setup.checkers ?? CHECKERS) check(this);
     runNodes(this);
     runEndpoints(this);
     if (setup.kind === 'Deployment') runDeployments(this);
@@ -124,7 +125,7 @@ export class Simulation {
   }
 
   get workload() {
-    return this.server.get(this.setup.kind, 'web');
+    return this.server.get(this.setup.kind, referenceOf(this.setup).name);
   }
 
   /** Of two, the one that is not turned away. */

@@ -159,10 +159,10 @@ export class Sluice {
   #forbiddenUntilMs = new Map();
   #history = new Map();
 
-  constructor(sim, { apiVersion, kind }, onError) {
+  constructor(sim, { apiVersion, kind, name }, onError) {
     const { server, clock, admission } = sim;
     Object.assign(this, { server, clock, admission, apiVersion, kind, log: (describe) => sim.log(describe) });
-    this.key = `shop/${kind}.${apiVersion.split('/')[0]}/web`;
+    this.key = `shop/${kind}.${apiVersion.split('/')[0]}/${name}`;
     this.onPass = () => this.passes++;
     this.onWarning = ({ err, workload }, message) => {
       const isExpected = /outage|failed calling webhook|policy denied|hold\.sluice\.dev/.test(message);

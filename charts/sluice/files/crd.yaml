@@ -615,6 +615,12 @@ spec:
                     sharedRoute:
                       type: string
                       description: The TrafficRouting that it started with.
+                    twin:
+                      type: string
+                      description: Which of two StatefulSets it releases.
+                    keepsPods:
+                      description: It goes back to the idle StatefulSet as that runs now, whatever its template.
+                      type: boolean
                     workloadUID:
                       type: string
                       description: The workload that it belongs to.
@@ -1072,6 +1078,42 @@ spec:
                   required:
                     - targets
                     - revisionLabel
+                twins:
+                  description: Which of two StatefulSets is live, as their Service records it.
+                  type: object
+                  properties:
+                    live:
+                      type: string
+                      description: The StatefulSet that takes the requests.
+                    idle:
+                      type: string
+                      description: The other.
+                    since:
+                      type: string
+                      description: When they last changed places.
+                    label:
+                      type: string
+                      description: The pod label that tells them apart.
+                    values:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: Its value in each of them.
+                    settled:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: For each, a digest of the template that it had on becoming idle.
+                    holdsChange:
+                      description: The live one has a template that its pods do not have.
+                      type: boolean
+                  required:
+                    - live
+                    - idle
+                    - since
+                    - label
+                    - values
+                    - settled
                 config:
                   description: The state of staged configuration.
                   type: object
@@ -2343,6 +2385,10 @@ spec:
                         disableGenerateCanaryService:
                           description: Leaves Services alone, for meshes with subsets.
                           type: boolean
+                        twin:
+                          description: A second StatefulSet of your own. It and the workload take turns as the live one.
+                          type: string
+                          maxLength: 253
                         scaleDownDelaySeconds:
                           description: "How long stable is kept after the switch. Default: 30."
                           type: integer
@@ -2993,6 +3039,12 @@ spec:
                     sharedRoute:
                       type: string
                       description: The TrafficRouting that it started with.
+                    twin:
+                      type: string
+                      description: Which of two StatefulSets it releases.
+                    keepsPods:
+                      description: It goes back to the idle StatefulSet as that runs now, whatever its template.
+                      type: boolean
                     workloadUID:
                       type: string
                       description: The workload that it belongs to.
@@ -3450,6 +3502,42 @@ spec:
                   required:
                     - targets
                     - revisionLabel
+                twins:
+                  description: Which of two StatefulSets is live, as their Service records it.
+                  type: object
+                  properties:
+                    live:
+                      type: string
+                      description: The StatefulSet that takes the requests.
+                    idle:
+                      type: string
+                      description: The other.
+                    since:
+                      type: string
+                      description: When they last changed places.
+                    label:
+                      type: string
+                      description: The pod label that tells them apart.
+                    values:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: Its value in each of them.
+                    settled:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: For each, a digest of the template that it had on becoming idle.
+                    holdsChange:
+                      description: The live one has a template that its pods do not have.
+                      type: boolean
+                  required:
+                    - live
+                    - idle
+                    - since
+                    - label
+                    - values
+                    - settled
                 config:
                   description: The state of staged configuration.
                   type: object
@@ -3951,3 +4039,4 @@ spec:
       storage: true
       selectableFields:
         - jsonPath: .spec.workloadRef.name
+        - jsonPath: .spec.strategy.blueGreen.twin

@@ -78,7 +78,7 @@ request.userInfo.username == 'system:serviceaccount:{{ include "sluice.namespace
 {{- end }}
 {{- end }}
 
-{{/* CEL: whether a release is steering the given object. */}}
+{{/* CEL: whether a release is steering the given object, or it is the Service of two twins. */}}
 {{- define "sluice.isSteered" -}}
-{{ . }}.metadata.?annotations.orValue({}).exists(key, key in ['sluice.dev/pinned-by', 'sluice.dev/selector'] || key.startsWith('sluice.dev/steered-'))
+{{ . }}.metadata.?annotations.orValue({}).exists(key, key in ['sluice.dev/pinned-by', 'sluice.dev/selector', 'sluice.dev/twins'] || key.startsWith('sluice.dev/steered-'))
 {{- end }}

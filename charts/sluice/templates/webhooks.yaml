@@ -129,6 +129,20 @@ webhooks:
       - name: routing-or-marks-changed
         expression: >-
           {{- include "sluice.changed" (list "?spec" "metadata.?annotations" "metadata.?labels") | nindent 10 }}
+  # Pins the Service of two StatefulSets that is deleted and made again. No Service waits for Sluice to be up.
+  - name: new-services.sluice.dev
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    {{- include "sluice.webhook" (list $mutating "/mutate-workload" "kube-system" $namespace) | nindent 4 }}
+    rules:
+      - {apiGroups: [""], resources: [services], apiVersions: [v1], operations: [CREATE], scope: Namespaced}
+    matchConditions:
+      - name: has-a-selector
+        expression: has(object.spec.selector)
+      - name: not-bypassed
+        expression: {{ quote $notBypassed }}
+      - name: not-by-sluice
+        expression: {{ quote $notBySluice }}
   # Takes Sluice off the managers of what it steers. An abort must not depend on that.
   - name: own-steering.sluice.dev
     failurePolicy: Ignore

@@ -11,6 +11,7 @@ import { REPLACING, type Wait } from '../waits.ts';
 import { handBack, stop } from './hand-back.ts';
 import { move, stableWait } from './move.ts';
 import { progressOf, writesOf, type Progress } from './progress.ts';
+import { makeLive, updateIdle } from './twins.ts';
 
 export function converge(situation: Situation, goal: Goal): Progress {
   assertAllowed(situation, goal);
@@ -27,6 +28,10 @@ export function converge(situation: Situation, goal: Goal): Progress {
       return replaceOthers(situation, goal.exposure);
     case 'PartlyReverted':
       return revertPartly(situation, goal.remaining);
+    case 'Live':
+      return makeLive(situation, goal);
+    case 'IdleUpdated':
+      return updateIdle(situation);
     case 'HandedBack':
       return handBack(situation, goal);
     case 'Stopped':

@@ -1,9 +1,13 @@
 /** What a stage decides: goals to reach, then gates to pass, and then what the release becomes. It names no write. */
 import type { CheckStatus, CheckTask } from '../../api/checks.ts';
+import type { Stage } from '../../api/status.ts';
 import type { Goal } from '../goals.ts';
 import type { Situation } from '../observe/situation.ts';
 import type { Release } from '../state/release.ts';
 import type { Wait } from '../waits.ts';
+
+export type Open = Exclude<Stage, 'Ended'>;
+export type Stages = { [In in Open]: (situation: Situation<In>) => Decision };
 
 export type Decision = Meanwhile &
   (

@@ -1,17 +1,15 @@
 /** Decide: what a running release does in each stage. */
-import type { Stage } from '../../api/status.ts';
 import type { Situation } from '../observe/situation.ts';
-import type { Decision } from './decision.ts';
+import type { Decision, Open, Stages } from './decision.ts';
 import { aborted, aborting, reverting } from './going-back.ts';
 import { leaving } from './leaving.ts';
 import { promoting, rolling } from './promoting.ts';
 import { starting } from './starting.ts';
 import { steppingBack } from './stepping-back.ts';
 import { stepping } from './stepping.ts';
+import { TWIN_STAGES } from './twin-stages.ts';
 
-type Open = Exclude<Stage, 'Ended'>;
-
-const STAGES: { [In in Open]: (situation: Situation<In>) => Decision } = {
+const STAGES: Stages = {
   Starting: starting,
   Stepping: stepping,
   Promoting: promoting,
@@ -25,5 +23,5 @@ const STAGES: { [In in Open]: (situation: Situation<In>) => Decision } = {
 
 export function decide(situation: Situation, stage: Open): Decision {
   // The compiler cannot see that the stage is the situation's own.
-  return (STAGES[stage] as (situation: Situation) => Decision)(situation);
+  return ((situation.twins ? TWIN_STAGES : STAGES)[stage] as (situation: Situation) => Decision)(situation);
 }

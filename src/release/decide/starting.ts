@@ -1,6 +1,7 @@
 /** Starting: any earlier candidate goes, and then come the gates before the first pod. */
 import { revisionDigest } from '../../workloads/canonical.ts';
 import { isObserved } from '../../workloads/workload.ts';
+import type { Goal } from '../goals.ts';
 import { awaitsRollout, nameOfWorkload } from '../observe/observation.ts';
 import type { Situation } from '../observe/situation.ts';
 import { isIn } from '../state/release.ts';
@@ -22,8 +23,14 @@ export function starting(situation: Situation<'Starting'>): Decision {
       blockedBy: { for: 'Workload', message: `${nameOfWorkload(situation)} is paused; resume it to start` },
     };
   }
+  const settlesForLess = stableIsStuck(situation) || !fleet.restorable;
+  return beforeFirstPod(situation, [stableAlone(situation, { settlesForLess })]);
+}
+
+export function beforeFirstPod(situation: Situation, goals: Goal[]): Decision {
+  const release = { ...situation.release, clearedAt: undefined };
   const decision = {
-    goals: [stableAlone(situation, { settlesForLess: stableIsStuck(situation) || !fleet.restorable })],
+    goals,
     gates: [...BEFORE_FIRST_POD, CHECKS_BEFORE_START],
     next: release.skipsSteps ? promote(release) : goToStep(release, 1),
   };

@@ -69,7 +69,7 @@ function atStep(situation: Situation, exposure: Split): Decision {
   return underChecks(situation, { goals: [exposure], gates: BEFORE_STEP_ENDS, next: afterStep(situation) });
 }
 
-function afterStep({ terms, release }: Situation): Release {
+export function afterStep({ terms, release }: Situation): Release {
   return release.step === terms.steps.length ? promote(release) : goToStep(release, release.step + 1);
 }
 

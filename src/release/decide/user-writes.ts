@@ -121,7 +121,7 @@ function amend(situation: Situation): Followed {
   return { release: stopIfDue(situation, amended(situation, next)) };
 }
 
-function outcomeWhenReplaced({ state }: Release): Outcome {
+export function outcomeWhenReplaced({ state }: Release): Outcome {
   if (state.stage === 'Reverting' || state.stage === 'SteppingBack') return 'RolledBack';
   return isAborted(state) ? 'Aborted' : 'Superseded';
 }
@@ -140,7 +140,7 @@ function completedRevision({ workload, release, fleet }: Situation): Revision | 
 /** Style and routing are fixed for a release from its first pod or route on. Until then a correction still counts. */
 export function withCurrentTerms(situation: Situation): Situation {
   const { terms, release, routing, candidate, others, kind, workload } = situation;
-  if (terms.gone || !hasStepsAhead(release.state) || awaitsTemplate(situation)) return situation;
+  if (terms.gone || terms.twin || !hasStepsAhead(release.state) || awaitsTemplate(situation)) return situation;
   const isStarting = release.state.stage === 'Starting';
   const isOpen = isUntouched(routing) && (isEmpty(candidate, others) || (!routing && isStarting));
   const style = isOpen ? terms.style : release.style;

@@ -9,7 +9,7 @@ import { replicaSetName } from '../../workloads/replicasets.ts';
 import { imagesOf } from '../../workloads/workload.ts';
 import type { Rest } from './rest.ts';
 import { trafficContext } from './routing.ts';
-import type { Situation } from './situation.ts';
+import { hasChangedPlaces, type Situation } from './situation.ts';
 
 /** Kubernetes cuts the prefix of a generated name here. */
 const LONGEST_PREFIX = 58;
@@ -73,13 +73,18 @@ function sidesOf(seen: Situation | Rest): Record<'stable' | 'candidate', Side> {
     return { stable: side, candidate: side };
   }
   const { release, routing, fleet, stable, candidate } = seen;
-  const [link] = routing ? linksOf(trafficContext(seen, routing)) : [];
+  const [link] = routing ? linksOf(trafficContext(seen, routing)) : (seen.twins?.links ?? []);
+  const isPromoted = release.state.stage === 'Rolling' || hasChangedPlaces(seen);
   const service = link?.stableService ?? own;
   return {
-    stable: { label: release.stableLabel, service, pods: stable.pods },
+    stable: {
+      label: release.stableLabel,
+      service: hasChangedPlaces(seen) ? link?.canaryService : service,
+      pods: stable.pods,
+    },
     candidate: {
       label: fleet.latest,
-      service: release.state.stage === 'Rolling' ? service : link?.canaryService,
+      service: isPromoted ? service : link?.canaryService,
       pods: candidate.pods,
     },
   };

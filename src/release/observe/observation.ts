@@ -13,6 +13,7 @@ import { readRecord, withdrawnDigest, type ReleaseRecord } from '../../workloads
 import type { Workload, WorkloadKind } from '../../workloads/workload.ts';
 import type { Inputs } from '../resolve/terms.ts';
 import { observeConfig, type Config } from './config.ts';
+import type { Twins } from './twins.ts';
 
 export interface Observation extends Inputs {
   kind: WorkloadKind;
@@ -23,6 +24,8 @@ export interface Observation extends Inputs {
   /** Of the workload's template. */
   latestDigest: string;
   config: Config | undefined;
+  /** Where it is one of two StatefulSets that take turns. */
+  twins?: Twins;
 }
 
 export interface NoWorkload extends Inputs {
@@ -32,18 +35,20 @@ export interface NoWorkload extends Inputs {
   verdicts: Verdicts;
 }
 
-export function observe(inputs: Inputs): Observation | NoWorkload {
+export function observe(inputs: Inputs, name = inputs.terms.workloadRef.name): Observation | NoWorkload {
   const { rollout, terms, cluster } = inputs;
   const none = (cause: NoWorkload['cause'], message: string): NoWorkload => {
     return { ...inputs, cause, message, verdicts: currentVerdicts(inputs, undefined) };
   };
-  const { name } = terms.workloadRef;
   const kind = kindOf(terms.workloadRef);
   if (!kind) return none('Unsupported', `${groupKind(terms.workloadRef)} cannot be staged; name another workload`);
   const { value: workload, obstacle } = attempt(() => cluster.get<Workload>(kind, name));
   if (obstacle) return none('Unreadable', obstacle);
   if (!workload || workload.metadata.deletionTimestamp) {
-    return none('Missing', `${kind.kind} ${name} does not exist; create it, or correct workloadRef`);
+    return none(
+      'Missing',
+      `${kind.kind} ${name} does not exist; create it, or correct ${name === terms.twin ? 'twin' : 'workloadRef'}`,
+    );
   }
   const hold = readHold(workload, kind);
   const record = readRecord(workload);

@@ -36,7 +36,7 @@ export function observeRest(seen: Observation): Rest {
   const fleet = observeFleet(seen);
   const state = markedRouting(seen) ?? routingToMind(seen, binds);
   const traffic = state && { ...trafficContext(seen, state), pods: podLabelsOf(seen, fleet, false) };
-  const obstacle = binds ? obstacleToRoutes(seen, traffic) : undefined;
+  const obstacle = binds ? (seen.twins?.obstacle ?? obstacleToRoutes(seen, traffic)) : undefined;
   const revisions = fleet.revisions.filter(({ label }) => label === fleet.latest);
   const latest = groupOf(revisions);
   // The user's own partition may keep the template from every pod.

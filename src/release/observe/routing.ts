@@ -10,7 +10,9 @@ import type { Observation } from './observation.ts';
 
 /** An unwired state for the Rollout's trafficRoutings as they are now. */
 export function freshRouting(seen: Observation): RoutingState | undefined {
-  const { routings: targets, sharedService } = seen.terms;
+  const { routings: targets, sharedService, twin } = seen.terms;
+  // The Services of twins are pinned for good, and no release wires them.
+  if (twin) return undefined;
   return unwired(seen, { rollout: seen.rollout.metadata.name, targets, sharedService });
 }
 

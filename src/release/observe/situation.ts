@@ -12,6 +12,7 @@ import { countReady } from '../../workloads/pods.ts';
 import { templateDigest, type Fleet, type PodTemplate } from '../../workloads/workload.ts';
 import { outlineOf, type Release } from '../state/release.ts';
 import type { Observation } from './observation.ts';
+import type { Twins } from './twins.ts';
 
 /** What a release remembers between passes. It is stored in the status. */
 export interface Memory<In extends Stage = Stage> {
@@ -37,6 +38,7 @@ export interface Situation<In extends Stage = Stage> extends Observation, Memory
 }
 
 export function situate(seen: Observation, { release, routing, checks }: Memory): Situation {
+  if (seen.twins) return situateTwins(seen, seen.twins, { release, routing, checks });
   const fleet = observeFleet(seen, release);
   const stable = fleet.revisions.filter(({ label }) => label === release.stableLabel);
   const template = stable[0]?.template;
@@ -61,6 +63,42 @@ export function situate(seen: Observation, { release, routing, checks }: Memory)
     candidate: groupOf(candidate),
     others: groupOf(others),
   };
+}
+
+/** The workload is the set that is being released, and stable is all of the other. */
+function situateTwins(seen: Observation, twins: Twins, memory: Memory): Situation {
+  const { live, idle } = twins;
+  const [released, other] = memory.release.twin === live.name ? [live, idle] : [idle, live];
+  const { workload, fleet, hold, record, latestDigest } = released;
+  const candidate = fleet.revisions.findLast(
+    ({ template }) => template && revisionDigest(workload, template) === memory.release.candidateDigest,
+  );
+  return {
+    ...seen,
+    ...memory,
+    workload,
+    hold,
+    record,
+    latestDigest,
+    fleet: { ...fleet, latest: candidate?.label },
+    reverted: false,
+    inPlace: false,
+    stableTemplate: other.running?.template,
+    pods: podLabelsOf(released, fleet, true),
+    stable: other.group,
+    candidate: groupOf(candidate ? [candidate] : []),
+    others: groupOf(fleet.revisions.filter((revision) => revision !== candidate)),
+  };
+}
+
+export function twinsOf({ twins }: Observation): Twins {
+  if (!twins) throw new Error('a release of a twin is planned without its twins');
+  return twins;
+}
+
+/** Whether the set that is being released has the requests. */
+export function hasChangedPlaces({ twins, release }: Situation): boolean {
+  return twins !== undefined && twins.live.name === release.twin;
 }
 
 /** The same moment with another memory. The pods are read again only if the release would see them differently. */

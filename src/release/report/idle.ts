@@ -14,6 +14,7 @@ import { published, type Wait } from '../waits.ts';
 import { configNotes } from './config.ts';
 import type { News } from './news.ts';
 import { stepFacts, summarise, type Description, type Headline } from './status.ts';
+import { twinNote } from './twins.ts';
 
 const ENDINGS: Record<Outcome, string> = {
   Succeeded: 'is complete',
@@ -41,7 +42,11 @@ export function describeRest(
   const status = {
     ...summarise(
       rollout,
-      { ...headline, message: headline.message + configNotes(rest, staging, { isAtRest: true }), release },
+      {
+        ...headline,
+        message: headline.message + twinNote(rest, true) + configNotes(rest, staging, { isAtRest: true }),
+        release,
+      },
       now,
     ),
     ...steps,

@@ -13,6 +13,7 @@ import { configNotes } from './config.ts';
 import { alreadyOutNote, outageNote, shareInForce, stepNotes } from './in-force.ts';
 import type { News } from './news.ts';
 import { stepFacts, summarise, type Description } from './status.ts';
+import { twinNote } from './twins.ts';
 
 export function describeRelease(result: ReleaseResult, staging: Staging | undefined): Description {
   const { situation, history, verdicts, shownChecks, drifted, wakeAtMs } = result;
@@ -25,6 +26,7 @@ export function describeRelease(result: ReleaseResult, staging: Staging | undefi
     phase: phaseOf(situation),
     message:
       messageFor(situation, wait) +
+      twinNote(situation) +
       freezeNote(situation, wait) +
       configNotes(situation, staging, { isStopped: isAborted(release) || result.stalled !== undefined }),
     waiting: waitingOf(result),

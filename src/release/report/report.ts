@@ -26,6 +26,7 @@ import { describeRelease } from './release.ts';
 import type { Description } from './status.ts';
 import { timelinesOf } from './timeline.ts';
 import { askedTrial, type AskedTrial } from './trial.ts';
+import { twinsStatus } from './twins.ts';
 
 export interface Plan {
   /** Written before anything else: it is the record of intent, and it fails if the snapshot's Rollout is stale. */
@@ -54,6 +55,7 @@ export function report(inputs: Inputs, result: Result): Plan {
     ...described,
     policy: policy && toStored(policy),
     group: groupStatus(inputs, described),
+    twins: twinsStatus(inputs, result),
     notices: rollout.status?.notices,
     timelines: rollout.status?.timelines,
     trial: rollout.metadata.annotations?.[TRIAL] ? rollout.status?.trial : undefined,

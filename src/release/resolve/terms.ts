@@ -45,6 +45,8 @@ export interface CheckTerms {
 
 export interface Terms {
   workloadRef: Reference;
+  /** The name of the StatefulSet with which the workload takes turns. */
+  twin: string | undefined;
   /** It holds its workload's changes, being neither disabled nor deleted. */
   active: boolean;
   disabled: boolean;
@@ -140,6 +142,7 @@ const termsOfSpec = remembered((spec: Spec): Omit<Terms, BeyondSpec> => {
   const [problem] = specProblems({ spec });
   return {
     workloadRef: spec.workloadRef,
+    twin: strategy.twin,
     disabled: spec.disabled === true,
     paused: spec.strategy.paused === true,
     problem: problem && describeProblem(problem),

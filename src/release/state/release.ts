@@ -73,6 +73,10 @@ export interface Release<In extends Stage = Stage> {
   style: Style;
   podMetadata?: PodMetadata;
   sharedRoute?: string;
+  /** Which of two StatefulSets it releases. */
+  twin?: string;
+  /** It goes back to that one as it runs now, whatever its template. */
+  keepsPods?: boolean;
   replicasAtStart: number;
   /** How many pods Kubernetes had given the candidate before the Rollout arrived. */
   podsAlreadyOut?: number;

@@ -45,6 +45,8 @@ export function readRelease(stored: StoredRelease): Release {
     stableLabel: stored.stableRevision,
     style,
     podMetadata,
+    twin: stored.twin,
+    keepsPods: stored.keepsPods,
     sharedRoute: stored.sharedRoute,
     replicasAtStart,
     podsAlreadyOut: stored.podsAlreadyOut,

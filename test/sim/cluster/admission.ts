@@ -34,7 +34,9 @@ const MARKS = [
 ];
 
 const isSteered = ({ metadata }) =>
-  Object.keys(metadata.annotations ?? {}).some((key) => /^sluice\.dev\/(pinned-by|selector|steered-.*)$/.test(key));
+  Object.keys(metadata.annotations ?? {}).some((key) =>
+    /^sluice\.dev\/(pinned-by|selector|twins|steered-.*)$/.test(key),
+  );
 
 export const isHeld = (workload) => workload?.metadata.annotations?.[HOLD] !== undefined;
 export const isBound = (workload) => workload?.metadata.labels?.[BOUND] !== undefined;
@@ -79,6 +81,8 @@ export class Admission {
   async create(object, actor) {
     if (object.kind === 'Rollout')
       return this.#server.create(await this.#admitRollout(undefined, object, actor), actor);
+    if (object.kind === 'Service' && actor !== SLUICE && !this.isDown)
+      return this.#server.create(await this.#call('mutateSteered', undefined, object, actor), actor);
     if (!WORKLOADS.includes(object.kind)) return this.#server.create(object, actor);
     const sent = this.#rivalAt('first', withDefaults(object));
     const admitted = this.isDown ? sent : await this.#call('mutateWorkload', undefined, sent, actor);

@@ -7,9 +7,8 @@ const SYNCS = { StatefulSet: syncStatefulSet, DaemonSet: syncDaemonSet, CloneSet
 export function runRevisioned(cluster, kind) {
   const { server, clock } = cluster;
   const actor = `${kind.toLowerCase()} controller`;
-  const sync = clock.lagging(() => {
-    const [workload] = server.list(kind);
-    if (!workload) return;
+  const sync = clock.lagging(() => server.list(kind).forEach(syncOne));
+  const syncOne = (workload) => {
     server.adopt(workload, 'ControllerRevision', actor);
     server.adopt(workload, 'Pod', actor);
     const latest = latestRevision(server, workload, actor);
@@ -35,7 +34,7 @@ export function runRevisioned(cluster, kind) {
     };
     if (equal(status, workload.status) || cluster.admission.updateStatus(workload, status, actor)) return;
     clock.after(2000, sync);
-  });
+  };
   server.watch(kind, sync);
   server.watch('Node', sync);
   server.watch('Pod', (pod) => !pod && sync());
@@ -45,8 +44,14 @@ export function runRevisioned(cluster, kind) {
 const hashOf = ({ metadata }) => metadata.name.slice('web-'.length);
 
 function latestRevision(server, workload, actor) {
-  const name = `web-h${versionOf(workload).replaceAll('-', '')}`;
-  const highest = Math.max(0, ...server.list('ControllerRevision').map(({ revision }) => revision));
+  const name = `${workload.metadata.name}-h${versionOf(workload).replaceAll('-', '')}`;
+  const highest = Math.max(
+    0,
+    ...server
+      .list('ControllerRevision')
+      .filter(({ metadata }) => metadata.name.startsWith(`${workload.metadata.name}-`))
+      .map(({ revision }) => revision),
+  );
   const known = server.get('ControllerRevision', name);
   if (known) return known.revision === highest ? known : server.patch(known, { revision: highest + 1 }, actor);
   const metadata = { name, labels: workload.spec.template.metadata.labels, ownerReferences: ownedBy(workload) };
@@ -69,15 +74,27 @@ function syncStatefulSet(sight) {
   return { currentRevision: currentRevision(sight) };
 }
 
-function moveStatefulSet({ workload: { spec }, pods, latest, current, isUpdated, available, create, remove }) {
+function moveStatefulSet({
+  workload: { metadata, spec },
+  pods,
+  latest,
+  current,
+  isUpdated,
+  available,
+  create,
+  remove,
+}) {
   const ordered = spec.podManagementPolicy !== 'Parallel';
   const partition = spec.updateStrategy.rollingUpdate?.partition ?? 0;
-  const ordinalOf = (pod) => Number(pod.metadata.name.slice('web-'.length));
+  const ordinalOf = (pod) => Number(pod.metadata.name.slice(metadata.name.length + 1));
   const members = Array.from({ length: spec.replicas }, (_, i) => pods.find((pod) => ordinalOf(pod) === i));
   for (const [ordinal, pod] of members.entries()) {
     const revision = ordinal < partition ? current : latest;
     if (!pod)
-      create(revision, { name: `web-${ordinal}`, labels: { 'controller-revision-hash': revision.metadata.name } });
+      create(revision, {
+        name: `${metadata.name}-${ordinal}`,
+        labels: { 'controller-revision-hash': revision.metadata.name },
+      });
     if (ordered && !(pod && available(pod))) return;
   }
   const condemned = pods.filter((pod) => ordinalOf(pod) >= spec.replicas).sort((a, b) => ordinalOf(b) - ordinalOf(a));

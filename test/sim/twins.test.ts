@@ -1,0 +1,85 @@
+// Blue-green of two StatefulSets. The checker of twins runs throughout.
+import { expect, test } from 'vitest';
+import { isHeld } from './cluster/admission.ts';
+import { versionOf } from './cluster/objects.ts';
+import { playTwins, startTwins } from './twins.ts';
+
+const APPROVE = ['ask', 'approve'];
+
+async function after(sim, ...calls) {
+  for (const [name, ...args] of calls) {
+    await [sim.faults, sim.operator, sim.user].find((actor) => name in actor)[name](...args);
+    await sim.rest(Infinity);
+  }
+  return sim;
+}
+
+/** The live set, and the versions that blue and green run. */
+function stateOf({ user, server }) {
+  const running = (color) => [...new Set(server.childrenOf('Pod', user.set(color)).map(versionOf))].join();
+  return [user.live, running('blue'), running('green')];
+}
+
+test('one upgrade of both updates the idle set, and the other stays as it was until the next', async () => {
+  const sim = await after(await startTwins(), ['newImage', 'both']);
+  expect(stateOf(sim)).toEqual(['blue', 'v1', 'v2']);
+  expect(sim.server.get('Service', 'web-canary').spec.selector).toEqual({ app: 'web', color: 'green' });
+  expect(stateOf(await after(sim, APPROVE, ['sync'], ['evict', 3], ['restore']))).toEqual(['green', 'v1', 'v2']);
+  expect([sim.status.phase, sim.user.set('blue').spec.template.spec.containers[0].image]).toEqual([
+    'Healthy',
+    'app:v2',
+  ]);
+  expect(stateOf(await after(sim, ['newImage', 'both']))).toEqual(['green', 'v3', 'v2']);
+  expect(stateOf(await after(sim, APPROVE))).toEqual(['blue', 'v3', 'v2']);
+});
+
+test('a change to the live set alone is held, and the status says how to release', async () => {
+  const sim = await after(await startTwins(), ['newImage', 'live']);
+  expect(stateOf(sim)).toEqual(['blue', 'v1', 'v1']);
+  expect(sim.status.message).toContain('blue is live, and a change to it is held; change green to start a release');
+  expect(isHeld((await after(sim, ['revert'])).user.set('blue'))).toBe(false);
+});
+
+test('undo goes back with no new pod and no approval, and so does an abort just after the exchange', async () => {
+  const sim = await after(await startTwins(), ['newImage', 'both'], APPROVE);
+  const pods = sim.podByUid.size;
+  expect([stateOf(await after(sim, ['undo'])), sim.podByUid.size]).toEqual([['blue', 'v1', 'v2'], pods]);
+  await after(sim, ['newImage']);
+  await sim.user.ask('approve');
+  await sim.until(() => sim.status.waiting?.for === 'ScaleDownDelay');
+  expect([stateOf(await after(sim, ['ask', 'abort'])), sim.status.phase]).toEqual([['blue', 'v1', 'v3'], 'Aborted']);
+});
+
+test.for(['-bad', '-sour'])('a version that fails its check %s ends with no request', async (flaw) => {
+  const sim = await after(await startTwins({ checked: true }), ['newImage', 'idle', flaw], APPROVE);
+  expect([sim.user.live, sim.status.phase]).toEqual(['blue', 'Aborted']);
+});
+
+test('a smaller set gets the requests only after skip', async () => {
+  const sim = await after(await startTwins(), ['scale', 'live', 4], ['newImage'], APPROVE);
+  expect([sim.user.live, sim.status.message]).toEqual([
+    'blue',
+    expect.stringContaining('green has 2 replicas and blue has 4'),
+  ]);
+  expect((await after(sim, ['ask', 'skip'])).user.live).toBe('green');
+});
+
+test('the pin outlasts a new Service and the Rollout, and the next Rollout goes by it', async () => {
+  const sim = await after(
+    await startTwins(),
+    ['newImage', 'both'],
+    APPROVE,
+    ['recreateService'],
+    ['deleteRollout'],
+    ['sync'],
+  );
+  expect(stateOf(sim)).toEqual(['green', 'v1', 'v2']);
+  expect([stateOf(await after(sim, ['bind'])), sim.status.phase]).toEqual([['green', 'v1', 'v2'], 'Healthy']);
+});
+
+test('every promise holds in 200 histories', async () => {
+  const failures = [];
+  for (let seed = 1; seed <= 200; seed++)
+    await playTwins(seed).catch(({ message }) => failures.push(`${seed}: ${message}`));
+  expect(failures).toEqual([]);
+});
