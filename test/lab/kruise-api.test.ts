@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
-import { deployment, httpRoute, needCrds, service, test } from './harness/shared.ts';
-import { ask, bind, expectNoFailures, rollout, untilEnded, untilMessage, untilPaused } from './release.ts';
+import { deployment, httpRoute, needCrds, service, statefulSet, test } from './harness/shared.ts';
+import { ask, bind, expectNoFailures, rollout, untilEnded, untilMessage, untilPaused, untilStatus } from './release.ts';
 
 describe.concurrent('TrafficRouting', () => {
   const lane = {
@@ -66,4 +66,30 @@ describe.concurrent('TrafficRouting', () => {
     await ns.remove('TrafficRouting', 'lane');
     await ns.until('it to be gone', () => ns.list('TrafficRouting'), { equals: [] });
   });
+});
+
+test.concurrent('a new rollout-id alone starts a release, and a revert goes back in batches', async ({ ns }) => {
+  const batched = rollout({ kind: 'StatefulSet', steps: [{ replicas: '50%' }, { replicas: '75%' }] });
+  batched.metadata.annotations = { 'rollouts.kruise.io/rollback-in-batch': 'true' };
+  await bind(ns, statefulSet({ replicas: 4 }), batched);
+  const identify = (id) => {
+    const marks = { 'rollouts.kruise.io/rollout-id': id };
+    return ns.patch('StatefulSet', 'web', { metadata: { labels: marks, annotations: marks } });
+  };
+  await identify('1');
+  expect((await untilPaused(ns, 1)).canaryStatus).toMatchObject({ observedRolloutID: '1', canaryReplicas: 2 });
+
+  await identify('2');
+  await ns.setVersion('v2', 'StatefulSet');
+  await untilStatus(ns, 'the release of v2', ({ release }) => release.images[0].endsWith('v2'));
+  const { canaryStatus } = await untilPaused(ns, 1);
+  expect(canaryStatus.canaryRevision).toBe((await ns.get('StatefulSet', 'web')).status.updateRevision);
+
+  await ns.setVersion('v1', 'StatefulSet');
+  await untilMessage(ns, /^rolling back, step 1.2: waiting for approval/);
+  await ns.untilPods({ v1: 3, v2: 1 });
+  // As kubectl-kruise approves.
+  await ns.patch('Rollout', 'web', { status: { canaryStatus: { currentStepState: 'StepReady' } } }, { subresource: 'status' });
+  await untilEnded(ns, 'RolledBack');
+  await ns.untilPods({ v1: 4 });
 });
