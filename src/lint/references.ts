@@ -3,8 +3,8 @@ import { CRON_JOB, SERVICE } from '../api/cluster.ts';
 import type { PolicyView } from '../api/inheritance.ts';
 import { withEntries } from '../api/json.ts';
 import { PROVIDERS, SHARED_ROUTE } from '../api/keys.ts';
-import type { Path, Problem } from '../api/problems.ts';
-import { groupKind, routeOf, stepsOf, strategyOf, strategyPath, type Rollout } from '../api/rollout.ts';
+import { broken, type Path, type Problem } from '../api/problems.ts';
+import { groupKind, routeOf, stepsOf, strategyOf, strategyPath, workloadsOf, type Rollout } from '../api/rollout.ts';
 import { sharedRouteOf } from '../api/shared-route.ts';
 import type { Routing } from '../api/spec.ts';
 import type { Route } from '../api/status.ts';
@@ -22,6 +22,7 @@ import { whyNotSelected } from '../traffic/selectors.ts';
 import { obstacleTo, pongIsLive } from '../traffic/wiring.ts';
 import { readHold, withoutHold } from '../workloads/hold.ts';
 import { kindOf } from '../workloads/kinds.ts';
+import { labelsThatDiffer, whyAlike } from '../workloads/twins.ts';
 import { REVISION_HASH, TEMPLATE_HASH, type Workload } from '../workloads/workload.ts';
 import { configFindings } from './config.ts';
 
@@ -43,6 +44,7 @@ export async function referenceFindings(subject: Subject, complete: boolean): Pr
   const findings = [
     ...(sharedRoute ? absence(subject, { ...SHARED_ROUTE, name: sharedRoute, path: [] }, complete) : []),
     ...absence(subject, { ...spec.workloadRef, path: ['spec', 'workloadRef'] }, complete),
+    ...twinFindings(subject, complete),
     ...(unsupported
       ? [findingAt(rollout, { path: ['spec', 'workloadRef'], message: `cannot be staged: ${unsupported}` })]
       : []),
@@ -71,6 +73,22 @@ export async function referenceFindings(subject: Subject, complete: boolean): Pr
     findings.push(...lacking, ...problems.map((problem) => findingAt(rollout, problem)));
   }
   return findings;
+}
+
+function twinFindings(subject: Subject, complete: boolean): Finding[] {
+  const { rollout, neighbours } = subject;
+  const references = workloadsOf(rollout.object);
+  const [, twin] = references;
+  if (!twin) return [];
+  const path = [...strategyPath(rollout.object), 'twin'];
+  const [first, second] = references.map((reference) => find<Workload>(neighbours, reference)?.object);
+  if (!first || !second) return absence(subject, { ...twin, path }, complete);
+  const services = (strategyOf(rollout.object).trafficRoutings ?? []).flatMap((routing) => mentionsOf(routing, path));
+  const problems = [
+    ...broken([path, labelsThatDiffer(first, second).length === 0, whyAlike(first, second)]),
+    ...services.flatMap((mention) => selectorProblems({ ...mention, path }, neighbours, second)),
+  ];
+  return problems.map((problem) => findingAt(rollout, problem));
 }
 
 function mentionsOf(routing: Routing, at: Path): NamedObject[] {

@@ -74,12 +74,11 @@ function settleSlots(store: ManifestStore, workload: Workload, replicas: number)
     if (slot >= replicas + extra) store.remove(POD, name);
     else if (!pod || due) startPod(store, workload, name, { [labelKey]: labelOf(revision) });
   }
-  const pods = store.list(POD);
   observed(store, workload, {
-    currentRevision: pods.every(isLatest) ? latest : current,
+    currentRevision: store.childrenOf(POD, metadata.uid).every(isLatest) ? latest : current,
     desiredNumberScheduled: replicas,
   });
-  return pods.length + Math.min(surge, replaced);
+  return store.list(POD).length + Math.min(surge, replaced);
 }
 
 /** Gives the name of the template's ControllerRevision. */

@@ -1,10 +1,20 @@
 /** Takes a Rollout through one release in an ideal cluster, and notes what each stage looks like. */
-import { Obstacle, refOf, SERVICE } from '../api/cluster.ts';
+import { Obstacle, refOf, SERVICE, withMetadata } from '../api/cluster.ts';
 import type { PolicyView } from '../api/inheritance.ts';
-import { same, withValue } from '../api/json.ts';
-import { ROLLOUT_ID } from '../api/keys.ts';
+import { same, withEntries, withValue } from '../api/json.ts';
+import { ROLLOUT_ID, TWINS } from '../api/keys.ts';
 import { verbKey } from '../api/requests.ts';
-import { awaitsApproval, stallOf, stepsOf, strategyOf, styleOf, workloadKey, type Rollout } from '../api/rollout.ts';
+import {
+  awaitsApproval,
+  stallOf,
+  stepsOf,
+  strategyOf,
+  styleOf,
+  workloadKey,
+  workloadsOf,
+  type Rollout,
+} from '../api/rollout.ts';
+import { sharedRouteOf } from '../api/shared-route.ts';
 import type { Style } from '../api/status.ts';
 import { Reconciler } from '../controller/reconcile.ts';
 import { lint } from '../lint/lint.ts';
@@ -13,6 +23,8 @@ import { sizeOf, type Size } from '../manifests/autoscalers.ts';
 import { findingAt, hasErrors, shapeFindings, type Finding } from '../manifests/findings.ts';
 import { find, type Manifest } from '../manifests/manifests.ts';
 import { ManifestStore } from '../manifests/store.ts';
+import type { Service } from '../traffic/endpoints.ts';
+import { markOf } from '../traffic/twins.ts';
 import { withMark } from '../workloads/config/entries.ts';
 import { enforce, lifted, readHold } from '../workloads/hold.ts';
 import { kindOf } from '../workloads/kinds.ts';
@@ -117,41 +129,52 @@ function sizeInFiles({ rollout, neighbours }: Subject): Size {
   return sizeOf(workloadRef, workload ? specReplicas(workload) : 0, neighbours);
 }
 
-/** Files from `kubectl get` may show a release under way. The plan is of the next one. */
+/** Files from `kubectl get` may show a release under way. The plan is of the next one, and this gives its workload. */
 function prepare(store: ManifestStore, replicas: number): Workload {
   const { rollout } = store;
   const { workloadRef, strategy } = rollout.spec;
-  const written = store.get(workloadRef, workloadRef.name) as Workload;
   if (replicas < 1 || replicas > MOST_PODS) {
     throw new Obstacle(`plan takes 1 to ${MOST_PODS} pods, not ${replicas}; choose a size with --replicas`);
   }
-  const kind = kindOf(written);
-  for (const service of store.list(SERVICE))
-    store.put(withValue(service, `spec.selector.${kind?.revisionLabel}`, null));
-  const hold = kind && readHold(written, kind);
-  const free = hold ? enforce(written, lifted(hold)) : written;
+  const kind = kindOf(workloadRef);
+  for (const service of store.list(SERVICE)) {
+    const pin = markOf(service)?.label ?? kind?.revisionLabel ?? '';
+    const selector = withEntries((service as Service).spec?.selector, { [pin]: undefined });
+    store.put(withMetadata(withValue(service, 'spec.selector', selector), { annotations: { [TWINS]: undefined } }));
+  }
   const metadata = { ...rollout.metadata, annotations: undefined };
   // The policy's terms are in the spec already, and the rest changes nothing about the steps.
   const spec = {
     ...rollout.spec,
-    strategy: { ...strategy, paused: undefined },
+    strategy: {
+      [strategy.blueGreen ? 'blueGreen' : 'canary']: { ...strategyOf(rollout), trafficRoutingRef: undefined },
+    },
     stageConfig: undefined,
     policyName: undefined,
     approvals: undefined,
     notifications: undefined,
   };
   store.put({ ...rollout, metadata, spec });
-  store.put({ ...withMark(free, undefined), spec: { ...free.spec, replicas, paused: undefined } });
-  return free;
+  const workloads = workloadsOf(rollout).map((reference) => {
+    const written = store.get(reference, reference.name) as Workload;
+    const hold = kind && readHold(written, kind);
+    const free = hold ? enforce(written, lifted(hold)) : written;
+    store.put({ ...withMark(free, undefined), spec: { ...free.spec, replicas, paused: undefined } });
+    return free;
+  });
+  return workloads.at(-1) as Workload;
 }
 
 function assumptionsOf(rollout: Rollout, workload: Workload, { replicas, autoscaler }: Size): string[] {
   const { checks, releaseWindows, strategy } = rollout.spec;
+  const sharedRoute = sharedRouteOf(rollout);
   const viaGateway = strategyOf(rollout).trafficRoutings?.some(({ gateway }) => gateway);
   return [
     'pods become ready, and approvals are given',
     checks?.length && 'every check passes; none was run',
     viaGateway && stepsOf(rollout).some(({ mirror }) => mirror) && 'the Gateway can mirror',
+    sharedRoute && `the route of TrafficRouting ${sharedRoute} is in force during the steps; it is not shown`,
+    strategyOf(rollout).twin && `${rollout.spec.workloadRef.name} is live, and keeps its pods`,
     rollout.spec.group && 'the others of its group keep pace',
     releaseWindows?.length && 'a release window is open',
     strategy.paused && 'the Rollout is resumed',

@@ -1,7 +1,7 @@
 /** The record of a rehearsed release: pods, traffic and router objects at each stage. */
 import { GRPC_ROUTE, HTTP_ROUTE, INGRESS, POD, SERVICE } from '../api/cluster.ts';
 import { same, withEntries, withValue } from '../api/json.ts';
-import { OWN_ANNOTATIONS, OWNER, STEERED_PREFIX } from '../api/keys.ts';
+import { OWN_ANNOTATIONS, OWNER, STEERED_PREFIX, TWINS } from '../api/keys.ts';
 import { scaleDownDelaySecondsOf, stepsOf, strategyOf } from '../api/rollout.ts';
 import type { Route, Status } from '../api/status.ts';
 import type { KubeObject } from '../kube/objects.ts';
@@ -67,6 +67,7 @@ export class StageLog {
       const wait = this.approved.has(index + 1) ? 'approval' : pause?.duration || undefined;
       this.note(`step ${index + 1}`, { wait, checks: [...running(), ...checks] });
     });
+    if (switchedAt && status.twins) this.#status = status;
     if (switchedAt) this.note('switch', { wait: scaleDownDelaySecondsOf(rollout), checks: running() });
     this.#status = status;
   }
@@ -86,9 +87,15 @@ export class StageLog {
       }))
       .filter(({ before, after }) => !same(before, after));
     const counts = { stablePods, candidatePods: pods.length - stablePods, peakPods: this.#world.peakPods };
-    this.stages.push({ name, ...counts, route: this.#status.routing?.route, checks, wait, changes });
+    this.stages.push({ name, ...counts, route: this.#route(), checks, wait, changes });
     this.#objects = objects;
     this.#world.peakPods = pods.length;
+  }
+
+  /** Two StatefulSets have all the requests in turn. */
+  #route(): Route | undefined {
+    const { routing, twins } = this.#status;
+    return twins ? { weight: twins.live === this.#store.rollout.spec.workloadRef.name ? 0 : 100 } : routing?.route;
   }
 
   #routingObjects(): Map<string, KubeObject> {
@@ -105,7 +112,7 @@ export class StageLog {
     spec,
   }: KubeObject & { spec?: { selector?: Record<string, string> } }): KubeObject {
     const memos = Object.keys(metadata.annotations ?? {}).filter(
-      (key) => key.startsWith(STEERED_PREFIX) || key === OWN_ANNOTATIONS,
+      (key) => key.startsWith(STEERED_PREFIX) || key === OWN_ANNOTATIONS || key === TWINS,
     );
     const annotations = withEntries(metadata.annotations, Object.fromEntries(memos.map((key) => [key, undefined])));
     const labels = withEntries(metadata.labels, { [OWNER]: undefined });

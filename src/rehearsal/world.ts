@@ -5,7 +5,7 @@ import type { CheckStatus } from '../api/checks.ts';
 import { Obstacle, POD, type Cluster } from '../api/cluster.ts';
 import { withPatch } from '../api/json.ts';
 import type { PolicyChoice } from '../api/policy.ts';
-import type { Rollout } from '../api/rollout.ts';
+import { workloadsOf, type Rollout } from '../api/rollout.ts';
 import { withProviders } from '../controller/providers.ts';
 import type { World } from '../controller/reconcile.ts';
 import type { KindRef, KubeObject, ObjectRef, StringMap } from '../kube/objects.ts';
@@ -73,9 +73,10 @@ export class IdealWorld implements World {
   }
 
   #settle(): void {
-    const { workloadRef } = this.#store.rollout.spec;
-    const workload = this.#store.get(workloadRef, workloadRef.name) as Workload;
-    this.peakPods = Math.max(this.peakPods, settle(this.#store, workload, this.#replicas));
+    for (const reference of workloadsOf(this.#store.rollout)) {
+      const workload = this.#store.get(reference, reference.name) as Workload;
+      this.peakPods = Math.max(this.peakPods, settle(this.#store, workload, this.#replicas));
+    }
   }
 
   announce(_key: string, _rollout?: Rollout, plan?: Plan): void {

@@ -3,7 +3,7 @@ import { refOf, update, withMetadata } from '../api/cluster.ts';
 import { withValue } from '../api/json.ts';
 import { ROLLOUT } from '../api/keys.ts';
 import { verbKey, type ReleaseVerb } from '../api/requests.ts';
-import { openRelease, type Rollout } from '../api/rollout.ts';
+import { openRelease, strategyOf, workloadInView, type Rollout } from '../api/rollout.ts';
 import { HISTORY_LENGTH } from '../api/status.ts';
 import { patchWhole, throughWholeVersion } from '../controller/whole-version.ts';
 import { Client } from '../kube/client.ts';
@@ -72,10 +72,12 @@ export async function setPaused(target: Target, paused: boolean): Promise<string
 export async function setImages({ client, namespace, name, template }: Target, assignments: string[]): Promise<string> {
   const rollout = await client.get<Rollout>({ ...ROLLOUT, namespace, name });
   if (!rollout) throw missingRollout(name);
+  // Of two StatefulSets, it is a change to the idle one that starts a release.
   const { workloadRef } = rollout.spec;
-  const ref = { ...workloadRef, apiVersion: (kindOf(workloadRef) ?? workloadRef).apiVersion, namespace };
+  const { apiVersion } = kindOf(workloadRef) ?? workloadRef;
+  const ref = { ...workloadRef, apiVersion, namespace, name: rollout.status?.twins?.idle ?? workloadRef.name };
   const { changed } = await edit<Workload>(client, ref, missingWorkload(rollout), (workload) => {
-    refuseIfReplaced(workload, template);
+    refuseIfReplaced(workload, ref.name === workloadInView(rollout).name ? template : undefined);
     return withValue(workload, 'spec.template', withImages(workload.spec.template, assignments));
   });
   return `${ref.kind} ${ref.name} ${changed ? 'now has' : 'already has'} ${assignments.join(' ')}`;
@@ -85,6 +87,7 @@ export async function undo(target: Target, number?: number): Promise<string> {
   const inspection = await readOnce(target, (reader) => inspect(reader, target.name));
   const { rollout, workload } = inspection;
   refuseIfReplaced(workload, target.template);
+  if (strategyOf(rollout).twin) return undoExchange(target, inspection, number);
   const revision = revisionToRestore(inspection, number);
   // The announcement comes first, so that the release which the template starts skips its steps.
   await editRollout(target, (current) =>
@@ -103,6 +106,21 @@ export async function undo(target: Target, number?: number): Promise<string> {
   }[wayBackTo(rollout, revision)];
 }
 
+/** No template is written: the idle StatefulSet takes the requests again with the pods that it still has. */
+async function undoExchange(target: Target, { rollout, ofTwin }: Inspection, number?: number): Promise<string> {
+  const idle = `StatefulSet ${rollout.status?.twins?.idle ?? strategyOf(rollout).twin}`;
+  if (openRelease(rollout))
+    throw new Error('a release is open; abort it to go back, or put its old template back to close it');
+  if (!ofTwin || wayBackTo(rollout, ofTwin) !== 'AtOnce' || (number ?? ofTwin.number) !== ofTwin.number) {
+    throw new Error(
+      `${idle} does not run a version to go back to; give it the image that you want, which starts a release`,
+    );
+  }
+  await editRollout(target, (current) => withMetadata(current, { annotations: { [verbKey('undo')]: ofTwin.digest } }));
+  const images = containersOf(ofTwin.template).map(({ image }) => image);
+  return `the requests are going back to ${idle} (${images.join(', ')})`;
+}
+
 export function revisionToRestore(inspection: Inspection, number?: number): Numbered {
   const { workload, digest, revisions } = inspection;
   const revision = number === undefined ? previousRevision(inspection) : revisions.find((r) => r.number === number);
@@ -110,22 +128,22 @@ export function revisionToRestore(inspection: Inspection, number?: number): Numb
     const what = number === undefined ? 'no earlier stable revision is known' : `revision ${number} is not kept`;
     throw new Error(`${what}; give --to-revision a number from sluice history, or apply the old manifest`);
   }
-  if (revision.role !== 'stable') refuseUnstagedTwin(inspection, revision.template);
+  if (revision.role !== 'stable') refuseUnstagedForm(inspection, revision.template);
   if (revision.digest !== digest) return revision;
   const owner = `${workload.kind} ${workload.metadata.name}`;
   throw new Error(`${owner} already has the template of revision ${revision.number}; see sluice history for others`);
 }
 
 /** A template from before staging would read the present contents, which may be the very thing that is to be undone. */
-function refuseUnstagedTwin({ rollout, workload, revisions }: Inspection, template: PodTemplate): void {
+function refuseUnstagedForm({ rollout, workload, revisions }: Inspection, template: PodTemplate): void {
   const isStaged = (each: PodTemplate | undefined): boolean => Object.keys(entriesOf(each)).length > 0;
   if (!rollout.spec.stageConfig || isStaged(template)) return;
-  const twin = revisions.findLast(
+  const staged = revisions.findLast(
     (each) => isStaged(each.template) && digestWith(workload, {}, each.template) === revisionDigest(workload, template),
   );
-  if (twin)
+  if (staged)
     throw new Error(
-      `that revision is from before its configuration was staged; revision ${twin.number} is the same, with its contents`,
+      `that revision is from before its configuration was staged; revision ${staged.number} is the same, with its contents`,
     );
 }
 

@@ -3,7 +3,8 @@ import type { Objects } from '../api/cluster.ts';
 import { withPolicy } from '../api/inheritance.ts';
 import { withEntries } from '../api/json.ts';
 import { REVISION_NUMBER, ROLLOUT } from '../api/keys.ts';
-import { openRelease, strategyOf, type Rollout } from '../api/rollout.ts';
+import { openRelease, strategyOf, workloadInView, workloadsOf, type Rollout } from '../api/rollout.ts';
+import type { Reference } from '../api/spec.ts';
 import { isProven, verdictsOf } from '../api/verdicts.ts';
 import { lastReported } from '../kruise/step-status.ts';
 import type { KubeObject, StringMap } from '../kube/objects.ts';
@@ -34,6 +35,8 @@ export interface Inspection {
   revisions: Numbered[];
   /** With those that the user's own partition keeps out of every release. */
   pods: Pod[];
+  /** What the other of two StatefulSets runs. */
+  ofTwin?: Numbered;
 }
 
 export interface Container {
@@ -47,8 +50,9 @@ export function missingRollout(name: string): Error {
   );
 }
 
-export function missingWorkload({ spec: { workloadRef } }: Rollout): Error {
-  return new Error(`${workloadRef.kind} ${workloadRef.name} does not exist; create it, or correct workloadRef`);
+export function missingWorkload(rollout: Rollout): Error {
+  const { kind, name } = workloadInView(rollout);
+  return new Error(`${kind} ${name} does not exist; create it, or correct workloadRef`);
 }
 
 /** As it is stored. `withPolicy` gives its terms. */
@@ -65,9 +69,37 @@ export function inspect(cluster: Objects, name: string, nowMs = Date.now()): Ins
   return inspection;
 }
 
+/** Of two StatefulSets the one in view is inspected, and the revision that the other runs is among its revisions. */
 export function inspectWorkload(cluster: Objects, rollout: Rollout, nowMs = Date.now()): Inspection | undefined {
-  const kind = kindOf(rollout.spec.workloadRef);
-  const stored = kind && cluster.get<Workload>(kind, rollout.spec.workloadRef.name);
+  const inView = workloadInView(rollout);
+  const inspection = inspectOne(cluster, rollout, inView, nowMs);
+  const twin = workloadsOf(rollout).find(({ name }) => name !== inView.name);
+  const other = twin && inspectOne(cluster, rollout, twin, nowMs);
+  const running = other && runningRevision(other);
+  if (!inspection || !running) return inspection;
+  const release = openRelease(rollout);
+  const roleOf = ({ label, digest }: Numbered): Numbered['role'] => {
+    if (release) return digest === release.revision ? 'candidate' : 'old';
+    return label === runningRevision(inspection)?.label
+      ? 'stable'
+      : label === inspection.fleet.latest
+        ? 'candidate'
+        : 'old';
+  };
+  const own = inspection.revisions
+    .map((revision) => ({ ...revision, role: roleOf(revision) }))
+    .filter(({ role, pods }) => role !== 'old' || pods.length > 0);
+  const ofTwin: Numbered = { ...running, role: release ? 'stable' : 'old' };
+  return { ...inspection, revisions: [...own, ofTwin], ofTwin };
+}
+
+function runningRevision({ workload, revisions }: Inspection): Numbered | undefined {
+  return revisions.find(({ label }) => label === workload.status?.currentRevision);
+}
+
+function inspectOne(cluster: Objects, rollout: Rollout, reference: Reference, nowMs: number): Inspection | undefined {
+  const kind = kindOf(reference);
+  const stored = kind && cluster.get<Workload>(kind, reference.name);
   if (!kind || !stored) return undefined;
   const hold = readHold(stored, kind);
   const workload = withoutHold(stored, hold);

@@ -2,7 +2,16 @@
 import { withPolicy } from '../api/inheritance.ts';
 import { ROLLOUT } from '../api/keys.ts';
 import { describeMatch } from '../api/match-text.ts';
-import { openRelease, pauseSecondsOf, routeOf, stepsOf, styleOf, type Rollout } from '../api/rollout.ts';
+import {
+  isAtStep,
+  workloadInView,
+  openRelease,
+  pauseSecondsOf,
+  routeOf,
+  stepsOf,
+  styleOf,
+  type Rollout,
+} from '../api/rollout.ts';
 import { parseShare } from '../api/share.ts';
 import type { Step } from '../api/spec.ts';
 import type { Style, Waiting } from '../api/status.ts';
@@ -63,7 +72,7 @@ export function overviewOf(reader: Reader, rollout: Rollout): Overview {
   return {
     namespace: metadata.namespace ?? '',
     name: metadata.name,
-    workload: `${spec.workloadRef.kind}/${spec.workloadRef.name}`,
+    workload: `${spec.workloadRef.kind}/${workloadInView(rollout).name}`,
     style,
     group: spec.group,
     state: stateOf(rollout),
@@ -85,7 +94,7 @@ function stepState({ status }: Rollout, number: number): StepView['state'] {
     return skipsSteps && number >= step ? 'skipped' : 'done';
   }
   if (stage === 'Starting' || stage === 'Ended' || number > step) return 'pending';
-  return number < step ? 'done' : stage === 'Stepping' ? 'current' : 'stopped';
+  return number < step ? 'done' : isAtStep({ stage }) ? 'current' : 'stopped';
 }
 
 function describeStep(step: Step, style: Style, last: boolean): Omit<StepView, 'state'> {

@@ -45,7 +45,9 @@ export function stateOf(rollout: Rollout): string {
 export function standingOf(reader: Reader, rollout: Rollout): Standing {
   const { workloadRef } = rollout.spec;
   const kind = kindOf(workloadRef);
-  const workload = kind && reader.ifListable<Counted>(kind)?.get(rollout.metadata.namespace, workloadRef.name);
+  const workload =
+    kind &&
+    reader.ifListable<Counted>(kind)?.get(rollout.metadata.namespace, rollout.status?.twins?.live ?? workloadRef.name);
   const { readyReplicas, numberReady = 0 } = workload?.status ?? {};
   const ready = workload && { pods: readyReplicas ?? numberReady, wanted: kind.replicas(workload) };
   const isDown = ready !== undefined && ready.pods === 0 && ready.wanted > 0;

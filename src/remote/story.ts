@@ -40,6 +40,7 @@ const HOLDS: Record<string, string> = {
 const STAGES: Record<string, string> = {
   Promoting: 'Promotion began',
   Rolling: 'Kubernetes began to update the remaining pods',
+  SteppingBack: 'Going back to stable in batches',
   Reverting: 'Going back to stable',
   Leaving: 'Left to Kubernetes',
 };

@@ -87,7 +87,8 @@ export function viewOf(reader: Reader, name: string): View {
 function trafficOf(rollout: Rollout, revisions: Numbered[]): View['traffic'] {
   const release = openRelease(rollout);
   if (!release) return undefined;
-  const { routing, traffic } = rollout.status ?? {};
+  const { routing, traffic, twins } = rollout.status ?? {};
+  if (twins) return { actual: twins.live === release.twin ? 100 : 0, routed: true };
   const candidate = revisions.find(({ role }) => role === 'candidate');
   const selected = revisions.filter(({ label }) => !routing?.pin || label === routing.pin);
   const ready = countReady(selected.flatMap(({ pods }) => pods));

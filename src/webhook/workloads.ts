@@ -158,12 +158,7 @@ export function hasNeverRun({ kind, before }: WorkloadUpdate, rollout: Rollout):
 /** The workload with what its release must know of a new template, even if no controller ever sees it with a Rollout. */
 function recorded({ before, after, rollout, by }: WorkloadUpdate): Workload {
   const stored = readRecord(before);
-  const wasHeld = before.metadata.annotations?.[HOLD] !== undefined;
-  // A record can outlast its release, and its stable revision is then out of date.
-  const isCurrent = wasHeld || (rollout && openRelease(rollout));
-  const stable = wasHeld ? {} : { template: recordable(bareTemplate(before.spec.template)) };
-  const known: ReleaseRecord =
-    (isCurrent && stored) || ({ version: 2, stable, routing: stored?.routing ?? routingOf(rollout) } as const);
+  const known = recordSoFar(before, rollout);
   const needsNoRollout = !rollout || isDeleted(rollout);
   const wasStable = rollout && isProven(verdictsOf(rollout), revisionDigest(after));
   // Under a disabled Rollout, this is how the controller tells the user's new template from another webhook's.
@@ -180,6 +175,16 @@ function recorded({ before, after, rollout, by }: WorkloadUpdate): Workload {
     onceStable: wasStable ? revisionDigest(after) : undefined,
   });
   return withMetadata(labelled(after), { annotations: { [RECORD]: record } });
+}
+
+/** A record can outlast its release, and its stable revision is then out of date. So is that of a twin whose hold is lifted. */
+function recordSoFar(before: Workload, rollout: Rollout | undefined): ReleaseRecord {
+  const stored = readRecord(before);
+  const wasHeld = before.metadata.annotations?.[HOLD] !== undefined;
+  const release = rollout && openRelease(rollout);
+  if (stored && (wasHeld || (release && !release.twin))) return stored;
+  const stable = wasHeld ? {} : { template: recordable(bareTemplate(before.spec.template)) };
+  return { version: 2, stable, routing: stored?.routing ?? routingOf(rollout), authors: release && stored?.authors };
 }
 
 function withAuthor(authors: string[] | undefined, by: string | undefined): string[] | undefined {

@@ -12,7 +12,9 @@ function twin(color, version = 'v1') {
   return { ...set, spec: { ...set.spec, selector: { matchLabels: labels }, template, volumeClaimTemplates } };
 }
 
-test('two StatefulSets change places and back with no failed request, and their pin outlasts the Rollout', async ({ ns }) => {
+test('two StatefulSets change places and back with no failed request, and their pin outlasts the Rollout', async ({
+  ns,
+}) => {
   const stages = {
     twin: 'green',
     steps: [{ replicas: '100%' }],
@@ -22,7 +24,7 @@ test('two StatefulSets change places and back with no failed request, and their 
   const own = rollout({ style: 'blueGreen', kind: 'StatefulSet', ...stages });
   own.spec.workloadRef.name = 'blue';
   const selectorOf = async (name) => (await ns.get('Service', name)).spec.selector;
-  const claims = async () => (await ns.list('PersistentVolumeClaim')).map(({ metadata }) => metadata.uid).toSorted();
+  const claims = async () => (await ns.list('PersistentVolumeClaim')).map(({ metadata }) => metadata.uid);
   await bind(ns, twin('blue'), twin('green'), service(), ingress(ns), own);
   await expect(ns.apply(rollout({ name: 'green', kind: 'StatefulSet', steps: [{ replicas: 1 }] }))).rejects.toThrow(
     /Rollout web already names this workload/,
@@ -35,7 +37,10 @@ test('two StatefulSets change places and back with no failed request, and their 
   await ns.apply(twin('blue', 'v2'), twin('green', 'v2'), service());
   await untilPaused(ns, 1);
   await ns.untilPods({ v1: 2, v2: 2 });
-  expect([Object.keys(load.result.counts), await selectorOf('web-canary')]).toEqual([['v1'], { app: 'web', color: 'green' }]);
+  expect([Object.keys(load.result.counts), await selectorOf('web-canary')]).toEqual([
+    ['v1'],
+    { app: 'web', color: 'green' },
+  ]);
   expect(await sluice(ns, 'get web')).toMatch(/StatefulSet.green/);
   await ask(ns, 'approve');
   await untilEnded(ns);
@@ -51,7 +56,10 @@ test('two StatefulSets change places and back with no failed request, and their 
   await ns.remove('Service', 'web');
   expect((await ns.create(service())).spec.selector).toEqual({ app: 'web', color: 'blue' });
   await ns.remove('Rollout', 'web');
-  await ns.until('blue to say why it is held', async () => (await ns.get('StatefulSet', 'blue')).metadata.annotations['sluice.dev/held-because']);
+  await ns.until(
+    'blue to say why it is held',
+    async () => (await ns.get('StatefulSet', 'blue')).metadata.annotations['sluice.dev/held-because'],
+  );
   await ns.replace(service());
   expect(await selectorOf('web')).toEqual({ app: 'web', color: 'blue' });
   await ns.untilPods({ v1: 2, v2: 2 });

@@ -77,6 +77,13 @@ test('the pin outlasts a new Service and the Rollout, and the next Rollout goes 
   expect([stateOf(await after(sim, ['bind'])), sim.status.phase]).toEqual([['green', 'v1', 'v2'], 'Healthy']);
 });
 
+test('a restore gives the live set the pods that it had, although it was changed again just after its turn began', async () => {
+  const sim = await after(await startTwins(), ['newImage', 'both']);
+  await sim.user.ask('approve');
+  await sim.until(() => sim.user.live === 'green');
+  expect(stateOf(await after(sim, ['newImage', 'both'], ['restore']))).toEqual(['green', 'v3', 'v2']);
+});
+
 test('every promise holds in 200 histories', async () => {
   const failures = [];
   for (let seed = 1; seed <= 200; seed++)

@@ -7,7 +7,7 @@ import { isHeld } from './cluster/admission.ts';
 import { isBroken, isServing, versionOf } from './cluster/objects.ts';
 import { checkTwins } from './checkers/twins.ts';
 import { Simulation } from './simulation.ts';
-import { isActive, waitsForApproval } from './status.ts';
+import { isActive, stallOf, waitsForApproval } from './status.ts';
 
 export const COLORS = ['blue', 'green'];
 export const otherThan = (color) => COLORS.find((each) => each !== color);
@@ -256,6 +256,8 @@ async function conclude(sim) {
   await user.setDisabled(false);
   user.scale('both', 2);
   await sim.rest(Infinity);
+  // A check that began with no pod has given its one verdict.
+  if (stallOf(sim.status) === 'NoEvidence' && (await user.ask('skip'))) await sim.rest(Infinity);
   // Left to itself, a StatefulSet waits for ever on a broken pod.
   if (isBroken(user.versions[user.live]) && user.left) return;
   const { idle } = user;

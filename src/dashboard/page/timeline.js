@@ -17,6 +17,7 @@ const STAGES = /** @type {Record<string, [string, string]>} */ ({
   Rolling: ['Promotion', 'good'],
   Aborting: ['Abort', 'bad'],
   Aborted: ['Abort', 'bad'],
+  SteppingBack: ['Back', 'warn'],
   Reverting: ['Back', 'warn'],
   Leaving: ['Leaving', 'warn'],
 });

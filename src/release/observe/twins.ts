@@ -8,6 +8,7 @@ import { commonSelector, markOf, twinServices } from '../../traffic/twins.ts';
 import { revisionDigest } from '../../workloads/canonical.ts';
 import { groupOf, isEmpty, type PodGroup } from '../../workloads/counts.ts';
 import { withoutHold } from '../../workloads/hold.ts';
+import { labelsThatDiffer, selectorLabels, whyAlike } from '../../workloads/twins.ts';
 import { isObserved, type Fleet, type Revision } from '../../workloads/workload.ts';
 import type { Observation } from './observation.ts';
 
@@ -60,24 +61,22 @@ export function observeTwins(first: TwinSet, second: TwinSet): Twins | string {
 function recordedTurns(first: TwinSet, second: TwinSet): Turns | undefined {
   const marks = servicesOf(first).flatMap((service) => markOf(service) ?? []);
   const isOfThese = ({ label, values }: Turns): boolean =>
-    [first, second].every((set) => values[set.name] !== undefined && values[set.name] === ownLabels(set)[label]);
+    [first, second].every(
+      (set) => values[set.name] !== undefined && values[set.name] === selectorLabels(set.workload)[label],
+    );
   const known = [...marks, first.rollout.status?.twins].filter((each) => each !== undefined).filter(isOfThese);
   const [latest] = known.toSorted((a, b) => Date.parse(b.since) - Date.parse(a.since));
   return latest && turnsSchema.parse(latest);
 }
 
 function firstTurns(first: TwinSet, second: TwinSet): Turns | string {
-  const [own, other] = [ownLabels(first), ownLabels(second)];
-  const labels = Object.keys(own).filter((key) => other[key] !== undefined && other[key] !== own[key]);
+  const labels = labelsThatDiffer(first.workload, second.workload);
   const selector = first.cluster.get<Service>(SERVICE, first.terms.routings[0]?.service ?? '')?.spec.selector ?? {};
-  const [label] = [...labels.filter((key) => key in selector), ...labels.toSorted()];
-  if (label === undefined) {
-    return (
-      `no label tells the pods of ${first.name} from those of ${second.name}; ` +
-      'give the matchLabels of both one key with different values, such as color: blue and color: green'
-    );
-  }
-  const values = { [first.name]: own[label] ?? '', [second.name]: other[label] ?? '' };
+  const [label] = [...labels.filter((key) => key in selector), ...labels];
+  if (label === undefined) return whyAlike(first.workload, second.workload);
+  const values = Object.fromEntries(
+    [first, second].map(({ name, workload }) => [name, selectorLabels(workload)[label] ?? '']),
+  );
   // Someone who has been switching the Service by hand has said which one is live.
   const [live, idle] = selector[label] === values[second.name] ? [second, first] : [first, second];
   if (!(label in selector) && live.fleet.replicas === 0 && idle.group.ready > 0) {
@@ -85,10 +84,6 @@ function firstTurns(first: TwinSet, second: TwinSet): Turns | string {
   }
   const settled = { [idle.name]: idle.hold ? idle.runningDigest : idle.latestDigest };
   return { live: live.name, idle: idle.name, since: first.now, label, values, settled };
-}
-
-function ownLabels({ workload }: TwinSet): Record<string, string | undefined> {
-  return workload.spec.selector?.matchLabels ?? {};
 }
 
 function servicesOf({ terms, cluster }: TwinSet): Service[] {

@@ -44,7 +44,7 @@ export function describeRest(
       rollout,
       {
         ...headline,
-        message: headline.message + twinNote(rest, true) + configNotes(rest, staging, { isAtRest: true }),
+        message: headline.message + twinNote(rest) + configNotes(rest, staging, { isAtRest: true }),
         release,
       },
       now,

@@ -3,6 +3,7 @@ import type { Status } from '../../api/status.ts';
 import type { Observation } from '../observe/observation.ts';
 import type { Inputs } from '../resolve/terms.ts';
 import type { Result } from '../result.ts';
+import type { Release } from '../state/release.ts';
 
 /** It stays while a set is missing, since it may be all that remembers whose turn it is. */
 export function twinsStatus({ rollout, terms }: Inputs, result: Result): Status['twins'] {
@@ -11,9 +12,14 @@ export function twinsStatus({ rollout, terms }: Inputs, result: Result): Status[
   return twins ? { ...twins.turns, holdsChange: twins.live.holdsChange || undefined } : rollout.status?.twins;
 }
 
-export function twinNote({ twins, terms }: Observation, isAtRest = false): string {
+export function twinNote({ twins, terms, release }: Observation & { release?: Release }): string {
   if (!twins || !terms.active) return '';
-  const { live, idle } = twins;
-  const remedy = isAtRest ? `; change ${idle.name} to start a release` : '';
-  return live.holdsChange ? ` (${live.name} is live, and a change to it is held${remedy})` : ` (${live.name} is live)`;
+  const { live, idle, turns } = twins;
+  const isQueued = release?.twin === live.name && turns.settled[idle.name] !== idle.latestDigest;
+  const notes = [
+    `${live.name} is live${live.holdsChange ? ', and a change to it is held' : ''}`,
+    live.holdsChange && !release && `change ${idle.name} to start a release`,
+    isQueued && `a change to ${idle.name} waits for the end of this release`,
+  ];
+  return ` (${notes.filter(Boolean).join('; ')})`;
 }
