@@ -140,6 +140,7 @@ export const checkStatusSchema = z.object({
   message: z.string().max(MAX_MESSAGE_LENGTH).optional().describe('What the last sample showed.'),
   value: z.string().max(64).optional().describe('The value of the last sample.'),
   measuredAt: time.optional().describe('When the last sample was taken.'),
+  dataUntil: time.optional().describe('Up to when the data of that sample goes, where its source says so.'),
   successes: z.int().optional().describe('Good samples since the last bad one.'),
   failures: z.int().optional().describe('Bad samples since the last good one.'),
   isAwaited: z.boolean().optional().describe('Another system is still deciding, so no deadline runs.'),

@@ -11,6 +11,8 @@ export interface Sample {
   /** The outcome is the verdict, whatever the thresholds. */
   finished?: boolean;
   isAwaited?: boolean;
+  /** Up to when its data goes, where the source says so. */
+  dataUntilMs?: number;
   comparison?: Comparison;
 }
 
@@ -39,6 +41,7 @@ export function foldSample(check: ResolvedCheck, previous: CheckStatus, sample: 
     ...(value !== undefined && { value: formatValue(value) }),
     ...(finished && { finished }),
     ...(sample.isAwaited && { isAwaited: true }),
+    ...(sample.dataUntilMs !== undefined && { dataUntil: new Date(Math.min(sample.dataUntilMs, nowMs)).toISOString() }),
     ...(awaitedAt && { awaitedAt }),
     ...(recent && { recent }),
     ...(comparison && { comparison }),

@@ -7,6 +7,8 @@ export interface Series {
   /** What tells it from the others of a result; empty when there is nothing. */
   labels: string;
   value: number;
+  /** In seconds, where the source says up to when its data goes. */
+  time?: number;
 }
 
 export interface SourceRequest extends Omit<HttpRequest, 'ca' | 'signal'> {

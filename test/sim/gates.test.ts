@@ -67,3 +67,18 @@ test('a check that failed on the pods of a Recreate update still holds when the 
   await sim.rest();
   expect([sim.status.release.outcome, sim.status.waiting?.for]).toEqual([undefined, 'Check']);
 });
+
+test('a step does not pass on data from before it, however new the sample', async () => {
+  const sim = await Simulation.start({ checked: true, replicas: 2, steps: [{ replicas: 1, pause: { duration: 0 } }] });
+  const LAG_MS = 120_000;
+  sim.sluice.sampleOf = ({ check, scope, previous = { name: check.name, scope } }) => {
+    const sample = { outcome: 'Good', message: 'fine', dataUntilMs: sim.clock.nowMs - LAG_MS };
+    return foldSample({ successThreshold: 1, failureThreshold: 3 }, previous, sample, sim.clock.nowMs);
+  };
+  await sim.user.newImage();
+  await sim.until(() => sim.status.release?.pausedAt);
+  const reachedMs = Date.parse(sim.status.release.pausedAt);
+  await sim.until(() => sim.status.release.stage !== 'Stepping');
+  expect(sim.status.release.stage).not.toBe('Stepping');
+  expect(sim.clock.nowMs - reachedMs).toBeGreaterThanOrEqual(LAG_MS);
+});

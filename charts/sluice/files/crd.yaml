@@ -1306,6 +1306,10 @@ spec:
                         description: When the last sample was taken.
                         type: string
                         maxLength: 40
+                      dataUntil:
+                        description: Up to when the data of that sample goes, where its source says so.
+                        type: string
+                        maxLength: 40
                       successes:
                         description: Good samples since the last bad one.
                         type: integer
@@ -3728,6 +3732,10 @@ spec:
                         maxLength: 64
                       measuredAt:
                         description: When the last sample was taken.
+                        type: string
+                        maxLength: 40
+                      dataUntil:
+                        description: Up to when the data of that sample goes, where its source says so.
                         type: string
                         maxLength: 40
                       successes:

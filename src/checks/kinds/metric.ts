@@ -12,7 +12,9 @@ export const metric: CheckKind<'metric'> & CheckKind<'prometheus'> = {
   sourceName: ({ sourceName = DEFAULT_SOURCE }: CheckSpec<'metric'>) => sourceName,
   async sample(spec: CheckSpec<'metric'>, { task: { variables }, withSource }: Sampling) {
     const question = { query: spec.query, select: spec.select, variables };
-    return judgeBounds(spec, await withSource(spec.sourceName, 1, ({ query }) => query(question)));
+    const series = await withSource(spec.sourceName, 1, ({ query }) => query(question));
+    const oldest = Math.min(...series.map(({ time = Infinity }) => time));
+    return { ...judgeBounds(spec, series), ...(oldest < Infinity && { dataUntilMs: oldest * 1000 }) };
   },
 };
 

@@ -22,7 +22,7 @@ export function scriptedSource(script: Script, run: (call: ScriptCall) => Promis
     const stale = series.find(({ time = Infinity }) => time < input.now - maxAgeSeconds);
     if (stale)
       throw new NoEvidence(`the newest data is over ${maxAgeSeconds} s old; is the candidate still reporting?`);
-    return { sent, series: series.map(({ labels, value }) => ({ labels, value })) };
+    return { sent, series: series };
   };
 }
 

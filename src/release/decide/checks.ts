@@ -32,8 +32,9 @@ export function findings(situation: Situation): Findings {
     return { check, status, isAdvisory: resolved.advisory, atMs: dueMs(resolved, previous, Date.parse(since)) };
   });
   const statuses = running.map(({ status }) => status);
-  const isFresh = ({ finished, measuredAt = '' }: CheckStatus): boolean =>
-    finished ?? measuredAt >= (reachedAt(release) ?? '');
+  // A source that lags still tells of the time before the step, or before the promotion, for a while.
+  const isFresh = ({ finished, measuredAt = '', dataUntil = measuredAt }: CheckStatus): boolean =>
+    finished ?? dataUntil >= (reachedAt(release) ?? release.promotedAt ?? '');
   const isWaived = release.state.stage === 'Starting' ? release.turn.waivedStart : release.turn.waived;
   const binding = isWaived ? [] : running.filter(({ isAdvisory }) => !isAdvisory).map(({ status }) => status);
   return {

@@ -198,3 +198,19 @@ test.each([
   expect(plan.assumptions.join().includes(`${autoscaler.kind} size stays at ${expected} of its`)).toBe(isTarget);
   expect((await planOf(objects, '--replicas', '2')).replicas).toBe(2);
 });
+
+test('the plan of two StatefulSets moves the Service, and lint names what would keep them from it', async () => {
+  const { stages } = await planOf(example('twins/app'));
+  expect(stages.map(({ name, route }) => `${name} ${route.weight}%`)).toEqual([
+    'before 0%',
+    'step 1 0%',
+    'switch 100%',
+    'after 100%',
+  ]);
+  expect(stages[2].changes.map(({ after }) => after.spec.selector)).toEqual([{ app: 'web', color: 'green' }]);
+  const alike = await sluice('lint', exampleText('twins/app').replaceAll('color: green', 'color: blue'));
+  expect([alike.code, alike.stdout + alike.stderr]).toEqual([
+    1,
+    expect.stringContaining('no label tells the pods of blue'),
+  ]);
+});

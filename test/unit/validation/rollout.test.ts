@@ -15,6 +15,15 @@ const header = (name, value = 'a') => ({ name, type: 'Exact', value });
 
 const inCanaryStyle = (patchPodTemplateMetadata) => ({ enableExtraWorkloadForCanary: true, patchPodTemplateMetadata });
 
+const twins = {
+  kind: 'StatefulSet',
+  style: 'blueGreen',
+  twin: 'green',
+  step: { replicas: '100%' },
+  trafficRoutings: [{ service: 'web' }],
+};
+const inBatches = { 'rollouts.kruise.io/rollback-in-batch': 'true' };
+
 function rollout({ kind = 'Deployment', name = 'web', style = 'canary', annotations = {}, step = {}, ...stages }) {
   const strategy = { [style]: { steps: [{ replicas: 1, ...step }], ...stages } };
   return {
@@ -26,6 +35,12 @@ function rollout({ kind = 'Deployment', name = 'web', style = 'canary', annotati
 test.each([
   [{ kind: 'ReplicaSet' }, 'spec.workloadRef: ReplicaSet.apps cannot be staged'],
   [{ kind: 'StatefulSet', style: 'blueGreen' }, 'spec.strategy.blueGreen: a StatefulSet has one pod for each name'],
+  [{ ...twins, kind: 'Deployment' }, 'twin: is for StatefulSets'],
+  [{ ...twins, twin: 'web' }, 'twin: name the second StatefulSet'],
+  [{ ...twins, trafficRoutings: [] }, 'trafficRoutings: name the Service whose selector fits both sets'],
+  [{ ...twins, trafficRoutings: [ingress] }, 'with twin only the Service moves'],
+  [{ ...twins, step: { replicas: 1 } }, 'the idle set is updated whole'],
+  [{ ...twins, step: { replicas: '100%', traffic: '100%' } }, 'gets no request'],
   [{ style: 'rolling' }, 'spec.strategy: give exactly one of canary and blueGreen'],
   [{ steps: [] }, 'steps: give at least one step'],
   [{ kind: 'DaemonSet', steps: [{ replicas: '50%' }, { replicas: '20%' }] }, 'steps[1].replicas: a DaemonSet cannot'],
@@ -88,6 +103,9 @@ test.each([
     trafficRoutings: [gateway],
   },
   { style: 'blueGreen', step: { traffic: '100%' }, trafficRoutings: [{ service: 'web' }] },
+  twins,
+  { trafficRoutingRef: 'lane' },
+  { kind: 'StatefulSet', annotations: inBatches },
   inCanaryStyle({ labels: { 'example.com/Track': '' }, annotations: { 'Example.com/note': 'any text' } }),
   { step: { traffic: '5%' }, trafficRoutings: [{ ...ingress, service: 's'.repeat(63) }] },
 ])('%j is accepted without a warning', (options) => {
@@ -96,6 +114,8 @@ test.each([
 
 test.each([
   [{ step: { traffic: '5%' } }, 'requests follow pod counts'],
+  [{ annotations: inBatches }, 'is ignored, so a revert goes back at once'],
+  [{ kind: 'StatefulSet', annotations: inBatches, trafficRoutings: [ingress] }, 'with no routing'],
   [
     { step: { traffic: '5%', matches: [{ headers: [header('a')] }] }, trafficRoutings: [gateway] },
     'traffic: is ignored, since an HTTPRoute cannot route by weight and by match at once',
