@@ -89,7 +89,12 @@ test.concurrent('a new rollout-id alone starts a release, and a revert goes back
   await untilMessage(ns, /^rolling back, step 1.2: waiting for approval/);
   await ns.untilPods({ v1: 3, v2: 1 });
   // As kubectl-kruise approves.
-  await ns.patch('Rollout', 'web', { status: { canaryStatus: { currentStepState: 'StepReady' } } }, { subresource: 'status' });
+  await ns.patch(
+    'Rollout',
+    'web',
+    { status: { canaryStatus: { currentStepState: 'StepReady' } } },
+    { subresource: 'status' },
+  );
   await untilEnded(ns, 'RolledBack');
   await ns.untilPods({ v1: 4 });
 });
