@@ -1,18 +1,29 @@
-/** The fields of Argo Rollouts that the importer understands. Any other field is reported as having no equivalent. */
+/** The fields of an Argo Rollout that the importer carries over. Any other is reported, in the words of remedies.ts. */
 import { z } from 'zod';
+import { selectorSchema } from '../api/labels.ts';
+import type { Path } from '../api/problems.ts';
 import { intOrPercent, podMetadataSchema, referenceSchema } from '../api/spec.ts';
 import { DURATION, secondsIn } from '../api/duration.ts';
 
 export const ARGO = 'argoproj.io/v1alpha1';
+export const CANARY: Path = ['spec', 'strategy', 'canary'];
+export const BLUE_GREEN: Path = ['spec', 'strategy', 'blueGreen'];
+export const TRAFFIC_ROUTING: Path = [...CANARY, 'trafficRouting'];
 
-const text = z.string();
-const count = z.int().min(0);
-const flag = z.boolean();
-/** Says how much history Argo keeps, or what it did once. */
-const irrelevant = z.unknown();
-const fields = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).partial();
+export const text = z.string();
+export const count = z.int().min(0);
+export const flag = z.boolean();
+/** Says how much history Argo keeps, what it did once, or where it keeps its notes. */
+export const irrelevant = z.unknown();
 
-const duration = z.coerce
+/** An object whose fields are all optional. */
+export function fields<Shape extends z.ZodRawShape>(
+  shape: Shape,
+): z.ZodObject<{ -readonly [Key in keyof Shape]: z.ZodOptional<Shape[Key]> }> {
+  return z.object(shape).partial();
+}
+
+export const duration = z.coerce
   .string()
   .regex(DURATION, 'is not a duration such as 30, 30s or 1h30m')
   .transform((written) => Math.ceil(secondsIn(written)));
@@ -20,15 +31,19 @@ const duration = z.coerce
 const valueFrom = fields({
   podTemplateHashValue: z.enum(['Stable', 'Latest']),
   fieldRef: z.object({ fieldPath: text }),
+  secretKeyRef: z.object({ name: text, key: text, sharedSecret: irrelevant.optional() }),
 });
-export const argumentsSchema = z.array(
-  z.object({ name: text, value: z.coerce.string().optional(), valueFrom: valueFrom.optional() }),
-);
-const analysis = fields({
+const argument = z.object({ name: text, value: z.coerce.string().optional(), valueFrom: valueFrom.optional() });
+export type Argument = z.infer<typeof argument>;
+
+/** What an analysis in a Rollout has in common with an AnalysisTemplate. */
+export const analysisSchema = fields({
   templates: z.array(z.object({ templateName: text, clusterScope: flag.optional() })),
-  args: argumentsSchema,
-  analysisRunMetadata: irrelevant,
+  args: z.array(argument),
+  dryRun: z.array(z.object({ metricName: text })),
+  measurementRetention: irrelevant,
 });
+const analysis = analysisSchema.extend({ analysisRunMetadata: irrelevant.optional() });
 export type Analysis = z.infer<typeof analysis>;
 
 const stringMatch = fields({ exact: text, prefix: text, regex: text });
@@ -46,30 +61,76 @@ const step = fields({
 });
 export type ArgoStep = z.infer<typeof step>;
 
-const virtualService = z.object({ name: text, routes: z.array(text).optional() });
-const nginxRules = {
-  'canary-by-header': text,
-  'canary-by-header-value': text,
-  'canary-by-header-pattern': text,
-  'canary-by-cookie': text,
-};
+const virtualService = z.object({
+  name: text,
+  routes: z.array(text).optional(),
+  tlsRoutes: z.array(fields({ port: count, sniHosts: z.array(text) })).optional(),
+  tcpRoutes: z.array(fields({ port: count })).optional(),
+});
+export type ArgoVirtualService = z.infer<typeof virtualService>;
+
+const gatewayRoutes = z.array(z.object({ name: text, useHeaderRoutes: flag.optional() }));
+const gatewayPlugin = fields({
+  namespace: text,
+  httpRoute: text,
+  httpRoutes: gatewayRoutes,
+  httpRouteSelector: selectorSchema,
+  grpcRoute: text,
+  grpcRoutes: gatewayRoutes,
+  grpcRouteSelector: selectorSchema,
+  configMap: irrelevant,
+  disableInProgressLabel: irrelevant,
+  inProgressLabelKey: irrelevant,
+  inProgressLabelValue: irrelevant,
+});
+
+export const GATEWAY_PLUGIN = 'argoproj-labs/gatewayAPI';
+export const CONTOUR_PLUGIN = 'argoproj-labs/contour';
+const annotations = z.record(text, z.coerce.string());
 const trafficRouting = fields({
   maxTrafficWeight: count.min(1),
   managedRoutes: irrelevant,
   nginx: fields({
     stableIngress: text,
     stableIngresses: z.array(text),
-    additionalIngressAnnotations: fields(nginxRules),
+    annotationPrefix: text,
+    additionalIngressAnnotations: annotations,
+    canaryIngressAnnotations: annotations,
   }),
-  alb: fields({ ingress: text, ingresses: z.array(text), servicePort: count, rootService: text }),
+  alb: fields({
+    ingress: text,
+    ingresses: z.array(text),
+    servicePort: count,
+    rootService: text,
+    annotationPrefix: text,
+    stickinessConfig: fields({ enabled: flag, durationSeconds: count }),
+  }),
   istio: fields({
     virtualService,
     virtualServices: z.array(virtualService),
-    destinationRule: z.object({ name: text, canarySubsetName: irrelevant, stableSubsetName: irrelevant }),
+    destinationRule: z.object({
+      name: text,
+      canarySubsetName: text,
+      stableSubsetName: text,
+      additionalSubsetNames: irrelevant.optional(),
+    }),
+  }),
+  traefik: z.object({ weightedTraefikServiceName: text }),
+  apisix: z.object({ route: z.object({ name: text, rules: z.array(text).optional() }) }),
+  plugins: fields({
+    [GATEWAY_PLUGIN]: gatewayPlugin,
+    [CONTOUR_PLUGIN]: z.object({ httpProxies: z.array(text), namespace: text.optional() }),
   }),
 });
+export type TrafficRouting = z.infer<typeof trafficRouting>;
 
-const shared = { maxUnavailable: intOrPercent, scaleDownDelaySeconds: count };
+/** Argo has a field for one object, and another for more. */
+export function oneAndMore<T>(one: T | undefined, more: T[] = []): T[] {
+  return one ? [one, ...more] : more;
+}
+
+// What is said about an anti-affinity depends on which kind it is.
+const shared = { antiAffinity: fields({}), maxUnavailable: intOrPercent, scaleDownDelaySeconds: count };
 const canary = fields({
   ...shared,
   maxSurge: intOrPercent,
@@ -78,7 +139,9 @@ const canary = fields({
   pingPong: z.object({ pingService: text, pongService: text }),
   trafficRouting,
   dynamicStableScale: flag,
+  minPodsPerReplicaSet: count,
   canaryMetadata: podMetadataSchema,
+  stableMetadata: podMetadataSchema,
   analysis: analysis.extend({ startingStep: count.optional() }),
   steps: z.array(step),
 });
@@ -110,18 +173,3 @@ export const rolloutSpec = fields({
   analysis: irrelevant,
 }).extend({ strategy: fields({ canary, blueGreen }) });
 export type ArgoSpec = z.infer<typeof rolloutSpec>;
-
-const metric = fields({
-  interval: duration,
-  initialDelay: duration,
-  count: z.coerce.number().int().min(0),
-  failureLimit: z.coerce.number().int().min(0),
-  successCondition: text,
-  failureCondition: text,
-}).extend({ name: text, provider: fields({ prometheus: z.object({ address: text.optional(), query: text }) }) });
-export type Metric = z.infer<typeof metric>;
-export const templateSpec = z.object({
-  args: argumentsSchema.optional(),
-  metrics: z.array(metric),
-  measurementRetention: irrelevant.optional(),
-});

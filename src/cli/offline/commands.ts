@@ -20,5 +20,6 @@ export function addOfflineCommands(program: Command): void {
     .action(async (options: Options) => (await import('./run.ts')).runPlan(options));
   command('import', "turn Argo Rollouts manifests into Sluice's, on standard output")
     .option('--force', 'leave out what has no equivalent, instead of failing')
+    .option('--values-to <file>', 'write the chart values that the checks need to a new file, not to standard error')
     .action(async (options: Options) => (await import('./run.ts')).runImport(options));
 }
