@@ -38,7 +38,7 @@ export async function findHelm({ program, valueFiles, settings, kubeconfig, cont
   const [major = 0, minor = 0] = /^v?(\d+)\.(\d+)/.exec(version)?.slice(1).map(Number) ?? [];
   if (major < 3 || (major === 3 && minor < OLDEST_HELM_3)) {
     throw new Error(
-      `this needs Helm 3.${OLDEST_HELM_3} or later, and ${program} is ${version}; name another with --helm`,
+      `this needs Helm 3.${OLDEST_HELM_3} or later, and ${program} says "${version}"; name another with --helm`,
     );
   }
   const chartIn = (namespace: string): string[] => [

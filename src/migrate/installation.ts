@@ -69,6 +69,13 @@ export interface HelmRelease {
   values?: object;
 }
 
+/** The Helm release that an object says it belongs to. */
+export function helmOwnerOf({ metadata }: KubeObject): HelmRelease | undefined {
+  const name = metadata.annotations?.['meta.helm.sh/release-name'];
+  const namespace = metadata.annotations?.['meta.helm.sh/release-namespace'];
+  return name && namespace ? { name, namespace } : undefined;
+}
+
 export interface Installation {
   namespace: string;
   mutating: WebhookConfiguration;
@@ -132,10 +139,13 @@ const journalSchema = z.object({
 });
 export type Journal = z.infer<typeof journalSchema>;
 
-/** What an unfinished move of this installation has noted. */
-export function journalOf({ mutating, service }: Installation): Journal | undefined {
+/** What an unfinished move has noted, unless Kruise has been back since. */
+export function journalOf({ mutating, service, controller }: Installation): Journal | undefined {
   const journal = journalSchema.safeParse(parseOrUndefined(mutating.metadata.annotations?.[JOURNAL])).data;
-  return service && service.metadata.uid !== journal?.serviceUid ? undefined : journal;
+  const wasInstalledAgain = service !== undefined && service.metadata.uid !== journal?.serviceUid;
+  // A Kruise that runs again may have begun anything, so the move starts from its first check.
+  const wasStartedAgain = (controller?.spec.replicas ?? 0) > 0;
+  return wasInstalledAgain || wasStartedAgain ? undefined : journal;
 }
 
 export function newJournal(kruise: Installation, namespaces: string[], copy: string): Journal {

@@ -7,7 +7,7 @@ import type { Reference, Routing } from '../api/spec.ts';
 import type { KindRef, KubeObject, ObjectRef, StringMap } from '../kube/objects.ts';
 import { routersOf } from '../traffic/routers.ts';
 import { kindOf } from '../workloads/kinds.ts';
-import type { Crd } from './installation.ts';
+import type { Crd, HelmRelease } from './installation.ts';
 
 /** Whatever names Services and routes. */
 export type Owner = Rollout | SharedRoute;
@@ -21,6 +21,8 @@ export interface Survey {
   objects: KubeObject[];
   /** The kinds that were asked for in a version that the cluster lacks. */
   unserved: KindRef[];
+  /** The objects of Sluice's chart that exist already, each with the Helm release that it names. */
+  adopted: { object: KubeObject; release?: HelmRelease }[];
   canaryDeployments: KubeObject[];
   /** The ConfigMap of Lua scripts. */
   scripts?: KubeObject & { data?: StringMap };

@@ -12,7 +12,7 @@ import type { KindRef, KubeObject, ObjectRef, StringMap } from '../kube/objects.
 import { selects } from '../traffic/selectors.ts';
 import type { Chart } from './chart.ts';
 import { describeRecords, listRecords } from './helm.ts';
-import { CRD, fixedParts, MUTATING, storedKind } from './installation.ts';
+import { CRD, fixedParts, helmOwnerOf, MUTATING, storedKind } from './installation.ts';
 import type { Controller, Crd, HelmRelease, Installation, WebhookConfiguration } from './installation.ts';
 import { namespacesOf, referencesOf, type Survey } from './surroundings.ts';
 
@@ -49,11 +49,9 @@ export async function findKruise(cluster: Cluster): Promise<Installation | undef
   return { namespace, mutating, service, controller, parts, release: await releaseOf(cluster, mutating) };
 }
 
-async function releaseOf(cluster: Cluster, { metadata }: KubeObject): Promise<HelmRelease | undefined> {
-  const name = metadata.annotations?.['meta.helm.sh/release-name'];
-  const namespace = metadata.annotations?.['meta.helm.sh/release-namespace'];
-  if (!name || !namespace) return undefined;
-  return { name, namespace, ...describeRecords(await listRecords(cluster, { name, namespace })) };
+async function releaseOf(cluster: Cluster, object: KubeObject): Promise<HelmRelease | undefined> {
+  const owner = helmOwnerOf(object);
+  return owner && { ...owner, ...describeRecords(await listRecords(cluster, owner)) };
 }
 
 export async function survey(cluster: Cluster, { namespace }: Installation, chart: Chart): Promise<Survey> {
@@ -78,7 +76,16 @@ export async function survey(cluster: Cluster, { namespace }: Installation, char
       return undefined;
     });
   const named = await pMap(owners.flatMap(referencesOf), find, AT_ONCE);
-  await pMap(chart.objects, ({ apiVersion, kind, metadata }) => find({ apiVersion, kind, ...metadata }), AT_ONCE);
+  const present = await pMap(
+    chart.objects,
+    ({ apiVersion, kind, metadata }) => find({ apiVersion, kind, ...metadata }),
+    AT_ONCE,
+  );
+  const adopted = await pMap(
+    present.filter((object) => object !== undefined),
+    async (object) => ({ object, release: await releaseOf(cluster, object) }),
+    AT_ONCE,
+  );
   const namespaces = namespacesOf({ rollouts, trafficRoutings });
   const lists = namespaces.flatMap((each) => [SERVICE, INGRESS].map((kind) => ({ kind, namespace: each })));
   const listed = await pMap(lists, (each) => cluster.list(each.kind, { namespace: each.namespace }), AT_ONCE);
@@ -90,6 +97,7 @@ export async function survey(cluster: Cluster, { namespace }: Installation, char
     trafficRoutings,
     objects: [...new Map(objects.map((object) => [object.metadata.uid, object])).values()],
     unserved,
+    adopted,
     canaryDeployments: await cluster.list(DEPLOYMENT, { labelSelector: CANARY_DEPLOYMENT }),
     scripts: await cluster.get<KubeObject & { data?: StringMap }>({ ...CONFIG_MAP, namespace, name: PROVIDERS }),
   };

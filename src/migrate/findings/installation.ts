@@ -2,6 +2,7 @@
 import { same } from '../../api/json.ts';
 import { CRD_NAME, POLICY, WORKLOAD_TYPE } from '../../api/keys.ts';
 import type { Chart } from '../chart.ts';
+import { SLUICE_RELEASE } from '../helm.ts';
 import { KRUISE_CHART, type Installation, type Requirement, type WebhookConfiguration } from '../installation.ts';
 import { inTheWay, worthKnowing, type Finding, type Survey } from '../surroundings.ts';
 
@@ -104,6 +105,19 @@ export function unwatchedFindings({ watchNamespaces }: Chart, namespaces: string
   return namespaces
     .filter((each) => watchNamespaces.length > 0 && !watchNamespaces.includes(each))
     .map((each) => inTheWay(VALUES, `nothing would stage the changes in namespace ${each}; add it to watchNamespaces`));
+}
+
+/** Helm would take these from a release that goes on, and that could change or delete them at any time. */
+export function ownerFindings(kruise: Installation, { adopted }: Survey): Finding[] {
+  const known = [`${kruise.release?.namespace}/${kruise.release?.name}`, `${kruise.namespace}/${SLUICE_RELEASE}`];
+  return adopted.flatMap(({ object, release }) => {
+    const owner = `${release?.namespace}/${release?.name}`;
+    if (!release?.chart || known.includes(owner)) return [];
+    const remedy = 'annotate it with helm.sh/resource-policy=keep, upgrade that release without it, and then remove';
+    return [
+      inTheWay(object, `it belongs to the Helm release ${owner}; ${remedy} its annotation meta.helm.sh/release-name`),
+    ];
+  });
 }
 
 /** Whether the cluster has every kind that the chart makes. */

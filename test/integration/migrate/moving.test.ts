@@ -186,3 +186,16 @@ describe('once Kruise has been removed', () => {
     expect((await cluster.migrate({ apply: true })).error).toBe('1 thing is in the way. Nothing was changed');
   });
 });
+
+test('a Kruise that someone starts again after the point of no return is checked from the start', async () => {
+  const cluster = midRelease();
+  cluster.onWrite = () => {
+    if (JSON.stringify(cluster.find('MutatingWebhookConfiguration', MUTATING)).includes('HandingOver'))
+      throw new Error('killed');
+  };
+  await cluster.migrate({ apply: true });
+  cluster.onWrite = () => {};
+  cluster.edit('Deployment', KRUISE, { spec: { replicas: 1 } });
+  cluster.edit('Rollout', 'web', CANARY_STYLE);
+  expect((await cluster.migrate({ apply: true })).error).toBe('1 thing is in the way. Nothing was changed');
+});

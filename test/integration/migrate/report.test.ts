@@ -41,6 +41,9 @@ const kruiseWebhook =
   (fields): Change =>
   (cluster) =>
     Object.assign(cluster.find('MutatingWebhookConfiguration', MUTATING).webhooks[0], fields);
+const ownedByCrdChart = edit(CRD, `rollouts.${R}`, {
+  metadata: { annotations: { 'meta.helm.sh/release-name': 'crds', 'meta.helm.sh/release-namespace': 'default' } },
+});
 const ownRouteKind = [
   add(
     crd('example.com', 'Door', 'doors', 'v1'),
@@ -179,6 +182,10 @@ const OBSTACLES: Record<string, [Change[], RegExp, object?]> = {
     [edit('Deployment', KRUISE, { metadata: { labels: { 'helm.toolkit.fluxcd.io/name': 'x' } } })],
     /Flux .*suspend/,
   ],
+  'a CRD that another Helm release has': [
+    [ownedByCrdChart, add(helmRecord('crds', 'default'))],
+    /rollouts\.rollouts\.kruise\.io: it belongs to the Helm release default\/crds/,
+  ],
   'a larger chart': [
     [add(helmRecord(HOME, 'default', { version: 11, chart: 'platform' }))],
     /part of its chart platform/,
@@ -236,6 +243,7 @@ const NOTES: Record<string, [Change[], RegExp | undefined, object?]> = {
     undefined,
     { selector: tier },
   ],
+  'a CRD whose Helm release has gone': [[ownedByCrdChart], undefined],
   'a wider selector': [[kruiseWebhook({ objectSelector: { matchExpressions: tier } })], /selects by tier/],
 };
 

@@ -111,6 +111,14 @@ export async function addHeaderRule(ns, headers) {
   await ns.patch('HTTPRoute', 'web', { spec: { rules: [rule, added] } });
 }
 
+/** On its way to a step without traffic, Kruise first lifts the pin and removes the canary Service. */
+export async function withdrawRoute(ns) {
+  await ns.patch('Service', 'web', { spec: { selector: { 'pod-template-hash': null } } });
+  await ns.remove('Service', 'web-canary');
+  const status = { canaryStatus: { currentStepState: 'StepUpgrade' } };
+  await ns.patch('Rollout', 'web', { status }, { subresource: 'status' });
+}
+
 /** A release of the StatefulSet `web` to v2 that waits for approval. */
 export async function leaveStatefulSetAt(ns, step, rollout) {
   const { replicas: candidates } = rollout.spec.strategy.canary.steps[step - 1];

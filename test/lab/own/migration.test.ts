@@ -11,7 +11,7 @@ import { Namespace } from '../harness/namespace.ts';
 import { CONTROLLER, entryByTag, HOME, installKruise, R } from '../kruise-rollout/chart.ts';
 import { untilKruiseAnswers, writeChart } from '../kruise-rollout/chart.ts';
 import { addCanaryIngress, addHeaderRule, AT_REST, leaveDeploymentAt } from '../kruise-rollout/releases.ts';
-import { leaveStatefulSetAt, pausedAt, splitHttpRoute, store } from '../kruise-rollout/releases.ts';
+import { leaveStatefulSetAt, pausedAt, splitHttpRoute, store, withdrawRoute } from '../kruise-rollout/releases.ts';
 import { approve, ask, expectNoFailures, main, rollout, untilClean, untilEnded, untilPaused } from '../release.ts';
 import { untilStatus, viaGateway, viaIngress } from '../release.ts';
 
@@ -26,6 +26,15 @@ const steps = [
   { replicas: 3, traffic: '60%' },
 ];
 const headers = [{ name: 'x-user', type: 'Exact', value: 'beta' }];
+const sharedRoute = {
+  apiVersion: `${R}/v1alpha1`,
+  kind: 'TrafficRouting',
+  metadata: { name: 'entry', finalizers: [`${R}/trafficrouting`] },
+  spec: {
+    objectRef: viaGateway,
+    strategy: { matches: [{ headers }], requestHeaderModifier: { set: [{ name: 'x-lane', value: 'new' }] } },
+  },
+};
 const provider = `
   local annotations = obj.annotations or {}
   annotations["nginx.ingress.kubernetes.io/canary"] = "true"
@@ -59,7 +68,8 @@ const migrate = (...args) => lab.run(process.execPath, [...MIGRATE, ...args], { 
 const copies = () => readdirSync(cwd).filter((name) => name.startsWith('kruise-rollout-'));
 const releases = async () => JSON.parse((await lab.helm(['list', '-A', '-o', 'json'])).stdout).map(({ name }) => name);
 
-async function identities(namespaces, kinds = ['Pod', 'Service', 'Ingress', 'Rollout']) {
+async function identities(namespaces) {
+  const kinds = ['Pod', 'Service', 'Ingress', 'Rollout', 'TrafficRouting'];
   const lists = await Promise.all(namespaces.flatMap((ns) => kinds.map((kind) => ns.list(kind))));
   return lists.flat().flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : [[metadata.name, metadata.uid]]));
 }
@@ -76,7 +86,7 @@ async function goBackByTheManual(helmVersion) {
 }
 
 describe('moving from Kruise Rollout', () => {
-  let idle, edited, weighted, matched, scripted, stateful, steady, before, routes, loads;
+  let idle, edited, weighted, matched, scripted, stateful, overtaken, unrouted, steady, before, routes, loads;
   const routeOf = async (ns) => {
     const { metadata, spec } = await ns.get('HTTPRoute', 'web');
     return { annotations: metadata.annotations, spec };
@@ -86,14 +96,14 @@ describe('moving from Kruise Rollout', () => {
 
   beforeAll(async () => {
     if (!hasCrds('gateway-api')) return;
-    const namespaces = await Promise.all(Array.from({ length: 6 }, () => lab.namespace()));
-    [idle, edited, weighted, matched, scripted, stateful] = namespaces;
-    steady = namespaces.filter((ns) => ns !== edited);
+    const namespaces = await Promise.all(Array.from({ length: 8 }, () => lab.namespace()));
+    [idle, edited, weighted, matched, scripted, stateful, overtaken, unrouted] = namespaces;
+    steady = namespaces.filter((ns) => ns !== edited && ns !== overtaken);
     await Promise.all([
       installKruise(lab, { rolloutVersions: ['v1alpha1'] }),
       idle.apply(app({ replicas: 2 })),
       edited.apply(app({ replicas: 2 })),
-      ...[weighted, matched].map((ns) => ns.apply(app(), service(), httpRoute(ns))),
+      ...[weighted, matched, overtaken, unrouted].map((ns) => ns.apply(app(), service(), httpRoute(ns))),
       scripted.apply(app(), service(), ingress(scripted)),
       stateful.apply(statefulSet({ replicas: 3, preStopSeconds: 0 })),
     ]);
@@ -103,7 +113,7 @@ describe('moving from Kruise Rollout', () => {
     await installKruise(lab);
     expect((await lab.get(CRD, `rollouts.${R}`)).status.storedVersions).toEqual(['v1alpha1', 'v1beta1']);
 
-    await Promise.all([weighted, matched, scripted].map((ns) => ns.untilPods({ v1: 4 })));
+    await Promise.all([weighted, matched, scripted, overtaken, unrouted].map((ns) => ns.untilPods({ v1: 4 })));
     await Promise.all([idle.untilPods({ v1: 2 }), edited.untilPods({ v1: 2 }), stateful.untilPods({ v1: 3 })]);
     routes = await Promise.all([weighted, matched].map(routeOf));
     const ours = [{ ...viaIngress[0], ingress: { name: 'web', classType: 'ours' } }];
@@ -121,6 +131,13 @@ describe('moving from Kruise Rollout', () => {
       leaveDeploymentAt(scripted, 2, rollout({ steps, trafficRoutings: ours })).then((canary) =>
         addCanaryIngress(scripted, canary, 30),
       ),
+      leaveDeploymentAt(overtaken, 2, rollout({ steps, trafficRoutings: viaGateway }))
+        .then(() => splitHttpRoute(overtaken, 30))
+        .then(() => overtaken.setVersion('v3')),
+      leaveDeploymentAt(unrouted, 2, rollout({ steps: [steps[0], { replicas: 2 }], trafficRoutings: viaGateway })).then(
+        () => withdrawRoute(unrouted),
+      ),
+      idle.apply(service(), httpRoute(idle), sharedRoute),
       leaveStatefulSetAt(stateful, 2, rollout({ kind: 'StatefulSet', steps: [{ replicas: 1 }, { replicas: 2 }] })),
     ]);
     await Promise.all([weighted, scripted].map((ns) => ns.untilTraffic({ v1: 70, v2: 30 })));
@@ -141,7 +158,7 @@ describe('moving from Kruise Rollout', () => {
   });
 
   test('killed while Helm installs and then run again, it keeps every pod, step and route, and stages an edit', async () => {
-    loads = [weighted, matched, scripted].map((ns) => ns.load({ perSecond: 10 }));
+    loads = [weighted, matched, scripted, overtaken].map((ns) => ns.load({ perSecond: 10 }));
     const isPinned = (all) =>
       expect(all.map(({ spec }) => spec.selector['pod-template-hash'])).not.toContain(undefined);
     const weightsOf = ([{ spec }]) => spec.rules.flatMap((rule) => rule.backendRefs.map(({ weight }) => weight));
@@ -150,6 +167,7 @@ describe('moving from Kruise Rollout', () => {
       weighted.watch('HTTPRoute', (all) => expect(weightsOf(all)).toEqual([70, 30])),
       matched.watch('HTTPRoute', (all) => expect(JSON.stringify(all[0].spec)).toContain('x-user')),
       scripted.watch('Ingress', (all) => expect(JSON.stringify(all)).toContain('canary-weight":"30"')),
+      unrouted.watch('Service', (all) => expect(all).toHaveLength(1)),
       edited.watch('ReplicaSet', (all) => expect(all.find(isOfV2)?.spec.replicas ?? 0).toBeLessThanOrEqual(1)),
     ]);
 
@@ -173,7 +191,7 @@ describe('moving from Kruise Rollout', () => {
     await edited.untilPods({ v1: 1, v2: 1 });
 
     for (const ns of [weighted, scripted]) expect((await untilPaused(ns, 2)).traffic).toBe('30%');
-    await Promise.all([untilPaused(matched, 1), untilPaused(stateful, 2)]);
+    await Promise.all([untilPaused(matched, 1), untilPaused(stateful, 2), untilPaused(unrouted, 2)]);
     await untilStatus(
       idle,
       'it to be bound',
@@ -182,6 +200,11 @@ describe('moving from Kruise Rollout', () => {
     expect((await scripted.get('Ingress', 'web-canary')).metadata.annotations['example.com/provider']).toBe('ours');
     expect(await identities(steady)).toEqual(before);
     for (const watch of watches) watch.stop();
+  });
+
+  test('a template that came as Kruise stopped starts at the first step', async () => {
+    expect((await untilPaused(overtaken, 1)).traffic).toBe('10%');
+    await overtaken.untilPods({ v1: 3, v3: 1 });
   });
 
   test('nothing of Kruise is left but its CRDs, and the copy has every Rollout', async () => {
@@ -196,7 +219,7 @@ describe('moving from Kruise Rollout', () => {
     expect(await releases()).toEqual(['sluice']);
     expect(await lab.find('ClusterRole', 'kruise-rollout-manager-role')).toBeUndefined();
     const { items } = parse(readFileSync(join(cwd, copies()[0], 'rollouts.yaml'), 'utf8'));
-    expect(items).toHaveLength(6);
+    expect(items.map(({ kind }) => kind)).toEqual(['TrafficRouting', ...Array(8).fill('Rollout')]);
     expect((await migrate('--apply')).stdout).toContain('nothing to move');
   });
 
@@ -215,9 +238,11 @@ describe('moving from Kruise Rollout', () => {
       finish(scripted, 2, 3),
       finish(stateful, 2),
       finish(edited, 1),
+      finish(unrouted, 2),
       abort(matched),
+      abort(overtaken),
     ]);
-    await Promise.all([...steady, edited].map(untilClean));
+    await Promise.all([...steady, edited, overtaken].map(untilClean));
     await Promise.all([weighted.untilPods({ v2: 4 }), matched.untilPods({ v1: 4 }), stateful.untilPods({ v2: 3 })]);
     await Promise.all(loads.map(expectNoFailures));
     expect(await Promise.all([weighted, matched].map(routeOf))).toEqual(routes);
