@@ -45,8 +45,11 @@ export function replicasFor(order: Order, requests: Requests, sizing: Sizing, at
   const [best] = options.sort((a, b) => a.now - b.now || a.overall - b.overall);
   if (!plain || !best) throw new Error('a step has no possible size');
   const different = best.compared.filter(({ argo, sluice }) => !same(argo, sluice));
-  if (different.length > 0) reportDifference(different, sizing, at);
-  else if (best !== plain) {
+  if (different.length > 0) {
+    if (best !== plain)
+      report.differs(at, `has replicas: ${best.replicas}, the nearest to Argo at ${describeSize(size)}`);
+    reportDifference(different, sizing, at);
+  } else if (best !== plain) {
     report.differs(
       at,
       `has replicas: ${best.replicas}, to match Argo at ${describeSize(size)}; import again for another size`,

@@ -37,16 +37,15 @@ export function canarySteps(canary: Canary, standing: Match[], checks: Checks, s
 
   let unseen: 'weight' | 'other' | undefined;
   for (const [index, order] of orders.entries()) {
-    const { setWeight, setCanaryScale, setHeaderRoute, setMirrorRoute, pause, analysis } = order;
+    const { setWeight, pause, analysis } = order;
     const at = [...CANARY, 'steps', index];
     if (setWeight !== undefined) {
       if (unseen === 'weight' && !hasNoPods(state, sizing)) rest(index - 1, MOVE_ON);
       Object.assign(state, { weight: weightOf(setWeight, sizing, [...at, 'setWeight']), at });
       unseen = 'weight';
     }
-    if (setCanaryScale ?? setHeaderRoute ?? setMirrorRoute) {
-      if (follow(order, state, trafficRouting, sizing, at)) unseen ??= 'other';
-    } else if (setWeight === undefined) {
+    if (needsRouter(order) && follow(order, state, trafficRouting, sizing, at)) unseen ??= 'other';
+    if (waits(order)) {
       // A person takes the place of an experiment or a plugin.
       rest(index, analysis ? gateOf(checks.add(analysis, [...at, 'analysis'])) : { pause: pause ?? {} });
       unseen = undefined;
@@ -86,6 +85,16 @@ export function blueGreenSteps(blueGreen: BlueGreen, checks: Checks, sizing: Siz
     { ...preview, pause: autoPromotionEnabled ? { duration: autoPromotionSeconds } : {} },
     ...analysed('postPromotionAnalysis', { replicas: '100%', traffic: '100%' }),
   ];
+}
+
+function needsRouter({ setCanaryScale, setHeaderRoute, setMirrorRoute }: ArgoStep): boolean {
+  return Boolean(setCanaryScale ?? setHeaderRoute ?? setMirrorRoute);
+}
+
+/** Of an experiment or a plugin, nothing is left in the step. */
+function waits(order: ArgoStep): boolean {
+  const isEmpty = order.setWeight === undefined && !needsRouter(order);
+  return isEmpty || Boolean(order.pause ?? order.analysis);
 }
 
 function weightOf(weight: number, { rules: { maxWeight }, report }: Sizing, at: Path): number {

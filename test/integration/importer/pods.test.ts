@@ -180,3 +180,12 @@ test("in a plan, each step has Argo's requests and Argo's pods, unless the impor
   await fc.assert(fc.asyncProperty(release, holds), { seed: 20, numRuns: 25 });
   expect(Math.min(seen.same, seen.warned)).toBeGreaterThan(20);
 }, 120_000);
+
+test("under an autoscaler, the warnings give the step's replicas and the widest difference", async () => {
+  const rollout = argo({ canary: { steps: [{ setWeight: 25 }, approval] } }, { replicas: undefined });
+  const { steps, stderr } = await imported([rollout, autoscaler(4, 20)]);
+  expect(stderr).toContain(`has replicas: ${steps[0].replicas}, the nearest to Argo at 4 to 20 replicas`);
+  expect(stderr).toMatch(
+    /at 5 replicas Argo runs 4 stable and 1 new pods .* Sluice 3 stable and 2 new pods .*differ at 10 of/,
+  );
+});

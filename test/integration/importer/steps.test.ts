@@ -121,10 +121,10 @@ test.each([
   });
 });
 
-test('a scale and a header route in one step both count', async () => {
+test('a scale, a header route and a pause in one step all count', async () => {
   const match = [{ headerName: 'a', headerValue: { exact: '1' } }];
-  const order = { setCanaryScale: { replicas: 2 }, setHeaderRoute: { name: 'h', match } };
-  expect((await imported([routed(viaIstio, [order, approval])])).steps).toEqual([
+  const order = { setCanaryScale: { replicas: 2 }, setHeaderRoute: { name: 'h', match }, ...approval };
+  expect((await imported([routed(viaIstio, [order])])).steps).toEqual([
     { replicas: 2, matches: [{ headers: [{ name: 'a', type: 'Exact', value: '1' }] }], ...approval },
   ]);
 });
