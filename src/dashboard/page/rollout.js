@@ -68,7 +68,8 @@ function buttons({ verbs, paused, containers, state }, act, isOpen) {
 function present(detail) {
   const { story, state, standing, members } = detail;
   const isAborted = state === 'Aborted' || state === 'Aborting';
-  const next = state === 'Aborting' ? detail.message : detail.message.replace(`${story?.reason}. `, '');
+  // The message repeats the reason, which has a line of its own.
+  const next = detail.message.replace(`${story?.reason}. `, '').replace(`aborting (${story?.reason})`, 'going back');
   return html`<section aria-label="State">
     ${(!isAborted || !story?.abort || standing === 'Down') && headline(detail)}
     ${isAborted && story?.abort && aborted(story, next)}
@@ -88,11 +89,13 @@ function present(detail) {
 }
 
 /** @param {Detail} detail */
-function headline({ standing, summary, since, waiting, revisions }) {
+function headline({ standing, summary, since, waiting, revisions, namespace }) {
   const isShort = standing === 'Down' || standing === 'Degraded';
   const unready = revisions.flatMap(({ pods }) => pods).filter(({ ready }) => !ready);
   const pod = isShort ? (unready.find(({ broken }) => broken) ?? unready[0]) : undefined;
-  const note = pod ? `Pod ${pod.name}: ${pod.state}` : WAYS_ON[waiting?.for ?? ''];
+  const note = pod
+    ? html`Pod ${pod.name}: ${pod.state}. For more, run <code>kubectl describe pod -n ${namespace} ${pod.name}</code>`
+    : WAYS_ON[waiting?.for ?? ''];
   return html`<div class="callout ${toneOf(standing)}">
     <div class="row"><p class="headline sentence">${withTimes(summary)}</p>${since && standing !== 'Progressing' && html`<span class="nowrap">for ${ageOf(since)}</span>`}</div>
     ${note && html`<p>${note}</p>`}

@@ -113,18 +113,20 @@ function shareLane(marks, axis) {
       },
     ];
   });
-  const bars = levels.map(
-    ({
-      share,
-      left,
-      width,
-      y,
-    }) => html`<rect class="area" x="${left}%" width="${width}%" y=${y} height=${HEIGHT.share - y} />
+  const bars = levels
+    .filter(({ width }) => width > 0)
+    .map(
+      ({
+        share,
+        left,
+        width,
+        y,
+      }) => html`<rect class="area" x="${left}%" width="${width}%" y=${y} height=${HEIGHT.share - y} />
       <line class="series" x1="${left}%" x2="${left + width}%" y1=${y} y2=${y} />
       ${width > 9 && html`<text class="level" x="${left + width / 2}%" y=${y - 5}>${share}%</text>`}`,
-  );
+    );
   return html`<article class="busy" aria-label="Share of traffic">
-    <div class="row"><h3>Candidate’s traffic</h3><span class="muted push">at most ${most}%</span></div>
+    <div class="row"><h3>Candidate’s traffic</h3><span class="muted push">highest ${most}%</span></div>
     ${chart(axis, HEIGHT.share, `Shares in turn: ${shares.join('%, ')}%`, bars)}
   </article>`;
 }
@@ -137,15 +139,15 @@ function checkLane(check, axis) {
   const isCompared = points.some(({ stable }) => stable !== undefined);
   /** @param {number} [value] */
   const figure = (value = 0) => (isCompared ? `${Number((100 * value).toPrecision(3))}%` : `${value}`);
-  const limits = [
-    min !== undefined && `min ${min}`,
-    max !== undefined && `max ${max}`,
-    isCompared && `stable ${figure(last?.stable)}`,
-  ];
+  const limits = [min !== undefined && `min ${min}`, max !== undefined && `max ${max}`].filter(Boolean).join(', ');
+  // Each figure has the colour of its line.
+  const against = isCompared
+    ? html`<span class="toned good">stable ${figure(last?.stable)}</span>`
+    : html`<span class="muted">${limits}</span>`;
   return html`<article key=${name} class=${tone} aria-label="Check ${name}">
     <div class="row">
       <h3>${name}</h3>${badge(state, tone)}${advisory && html`<span class="muted">advisory</span>`}
-      <span class="push">${last && html`<b class="toned">${figure(last.value)}</b> `}<span class="muted">${limits.filter(Boolean).join(', ')}</span></span>
+      <span class="push">${last && html`<b class="toned ${last.verdict === 'bad' ? 'bad' : 'busy'}">${figure(last.value)}</b> `}${against}</span>
     </div>
     ${points.length > 0 && (last ? valueChart(check, axis, figure) : verdictChart(points, axis))}
     ${message && html`<p class="muted sentence">${message}</p>`}
@@ -166,7 +168,8 @@ function verdictChart(points, axis) {
 function valueChart({ points, min, max }, axis, figure) {
   const bounds = [min, max].filter((bound) => bound !== undefined);
   const all = [...bounds, ...points.flatMap(({ value, stable }) => [value, stable])].filter((n) => n !== undefined);
-  const [low, high] = [Math.min(...all), Math.max(...all)];
+  // With no limit to give it a scale, a chart that did not begin at 0 would make any difference look large.
+  const [low, high] = [Math.min(...all, bounds.length > 0 ? Infinity : 0), Math.max(...all)];
   /** @param {number} value */
   const y = (value) => MARGIN + (HEIGHT.values - 2 * MARGIN) * (high === low ? 0.5 : (high - value) / (high - low));
   /** @param {'value' | 'stable'} side A sample without a value leaves a gap. */
@@ -191,7 +194,11 @@ function valueChart({ points, min, max }, axis, figure) {
     ),
     series('stable'),
     series('value'),
-    points.map((point, i) => dot(point, axis, point.value === undefined ? HEIGHT.values : y(point.value), values[i])),
+    points.map((point, i) =>
+      point.value === undefined
+        ? dot({ ...point, verdict: point.verdict === 'bad' ? 'bad' : 'none' }, axis, HEIGHT.values, 'no value')
+        : dot(point, axis, y(point.value), values[i]),
+    ),
   ]);
 }
 
