@@ -53,6 +53,8 @@ function refuseIfMovedOn({ status }: Rollout, verb: ReleaseVerb, seenTurn: numbe
   if (seenTurn === undefined || seenTurn === turn) return;
   // A second abort closes a release, which whoever saw it running has not asked for.
   if (verb === 'abort' && seenTurn >= attemptTurn && stage !== 'Aborted') return;
+  // The turn before Aborted is that same abort, still under way.
+  if (verb === 'retry' && stage === 'Aborted' && seenTurn === turn - 1) return;
   const what = seenTurn >= attemptTurn ? 'the release has moved on' : 'another release has begun';
   throw new Error(`${what}, so nothing was done; it is now at: ${status?.message}`);
 }

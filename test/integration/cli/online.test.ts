@@ -123,6 +123,12 @@ test.each([
   expect(target.client.writes).toHaveLength(refusal ? 0 : 1);
 });
 
+test('a retry outlives the end of the abort that it saw, and undoes no abort that it did not see', async () => {
+  const target = targetOf(changed(midRelease(), ({ rollout }) => (rollout.status.release.stage = 'Aborted')));
+  await expect(ask({ ...target, turn: 5 }, 'retry')).rejects.toThrow('the release has moved on');
+  expect(await ask({ ...target, turn: 6 }, 'retry')).toContain('retrying');
+});
+
 test('a template that someone has written meanwhile is not replaced', async () => {
   const target = { ...targetOf(midRelease()), template: digestOf('2.3.0') };
   await expect(setImages(target, ['shop/checkout:3'])).rejects.toThrow('it now has shop/checkout:2.4.0');
