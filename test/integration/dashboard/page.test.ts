@@ -1,11 +1,14 @@
 // The page in Chromium, against a stand-in for the cluster that a test can change or slow down at will.
 import Fastify from 'fastify';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { api } from '../../../src/dashboard/api.ts';
 import { serveDashboard } from '../../../src/dashboard/server.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 import { openBrowser } from './browser.ts';
 import { atRest, clientOf, digestOf, listed, midRelease, templateOf } from './canned.ts';
+
+// Longer than the browser waits for anything, so that a failure names what was missing.
+vi.setConfig({ testTimeout: 120_000 });
 
 const CHECKOUT = '?rollout=shop/checkout';
 const PHONE = { width: 360, height: 700 };
