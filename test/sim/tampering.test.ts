@@ -4,6 +4,7 @@ import { approve } from '../../src/release/state/transitions.ts';
 import { historyOf, play } from './history.ts';
 import { historiesOf } from './regressions.ts';
 import { BrokenPromise } from './simulation.ts';
+import { playTwins } from './twins.ts';
 
 const tampering = vi.hoisted(() => {
   const state = { with: {} };
@@ -34,6 +35,10 @@ vi.mock('../../src/release/converge/misconfigured.ts', tampering.open);
 vi.mock('../../src/release/decide/verbs.ts', tampering.open);
 vi.mock('../../src/workloads/sizing.ts', tampering.open);
 vi.mock('../../src/traffic/wiring.ts', tampering.open);
+vi.mock('../../src/release/converge/shared-route.ts', tampering.open);
+vi.mock('../../src/release/converge/converge.ts', tampering.open);
+vi.mock('../../src/webhook/twins.ts', tampering.open);
+vi.mock('../../src/release/decide/gates.ts', tampering.open);
 
 afterEach(() => void (tampering.with = {}));
 
@@ -147,6 +152,19 @@ const BREAKAGES = {
     { stepNotes: () => '' },
     stableIsBroken,
   ],
+  'the last member of a TrafficRouting keeps its pods until the route has gone': [
+    /^Shared: the last pod/,
+    { membership: (real, ...args) => ({ ...real(...args), keepsPods: false }) },
+    { setup: { shared: true, routing: 'none', steps: [{ replicas: 1 }] }, events: [['rest', ['ask', 'abort']]] },
+  ],
+  'a rollback in batches takes back only its step’s pods': [
+    /^Bounded: .* left to revert/,
+    { converge: (real, situation, goal) => real(situation, 'remaining' in goal ? { ...goal, remaining: 0 } : goal) },
+    {
+      setup: { kind: 'StatefulSet', batched: true, routing: 'none', replicas: 5, steps: [{ replicas: '60%' }] },
+      events: [['rest', ['revert']]],
+    },
+  ],
 };
 
 test.for(Object.keys(BREAKAGES))('a history fails unless %s', async (rule) => {
@@ -160,4 +178,14 @@ test.for(Object.keys(BREAKAGES))('a history fails unless %s', async (rule) => {
   expect(seed).toBeLessThanOrEqual(lastSeed);
   tampering.with = {};
   await expect(play(history(seed))).resolves.toBeDefined();
+});
+
+test.for([
+  [/^Twins: the Service selects both/, { admitTwinService: () => undefined }],
+  [/^Held: .* becomes live/, { firstClosed: () => undefined }],
+])('a history of twins fails with %s when its rule is broken', async ([expected, replacements]) => {
+  tampering.with = replacements;
+  const messages = [];
+  for (let seed = 1; seed <= 30; seed++) await playTwins(seed).catch(({ message }) => messages.push(message));
+  expect(messages).toContainEqual(expect.stringMatching(expected));
 });
