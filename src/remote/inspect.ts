@@ -37,6 +37,8 @@ export interface Inspection {
   pods: Pod[];
   /** What the other of two StatefulSets runs. */
   ofTwin?: Numbered;
+  /** The digest of the template of whichever of them is idle. */
+  idleDigest?: string;
 }
 
 export interface Container {
@@ -90,7 +92,8 @@ export function inspectWorkload(cluster: Objects, rollout: Rollout, nowMs = Date
     .map((revision) => ({ ...revision, role: roleOf(revision) }))
     .filter(({ role, pods }) => role !== 'old' || pods.length > 0);
   const ofTwin: Numbered = { ...running, role: release ? 'stable' : 'old' };
-  return { ...inspection, revisions: [...own, ofTwin], ofTwin };
+  const idleDigest = (rollout.status?.twins?.idle === inView.name ? inspection : other).digest;
+  return { ...inspection, revisions: [...own, ofTwin], ofTwin, idleDigest };
 }
 
 function runningRevision({ workload, revisions }: Inspection): Numbered | undefined {

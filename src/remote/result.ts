@@ -1,6 +1,6 @@
 /** Whether the template that a pipeline waits for has been released. */
-import { requestsOf } from '../api/requests.ts';
-import { isAborted, openRelease, stallOf } from '../api/rollout.ts';
+import { newRequests, requestsOf } from '../api/requests.ts';
+import { isAborted, openRelease, stallOf, type Rollout } from '../api/rollout.ts';
 import { rollingProgress } from '../workloads/counts.ts';
 import type { Inspection } from './inspect.ts';
 import { stateOf } from './standing.ts';
@@ -46,8 +46,9 @@ export function judge(inspection: Inspection, awaited: string): PipelineResult {
 type Judgement = Pick<PipelineResult, 'state'> & { message?: string };
 
 function stateFor(inspection: Inspection, awaited: string): Judgement {
-  const { rollout, digest } = inspection;
+  const { rollout, digest, ofTwin } = inspection;
   const { release } = rollout.status ?? {};
+  if (ofTwin) return stateOfTwins(inspection, awaited);
   if (!isUpToDate(inspection)) {
     const isBlocked = stallOf(rollout.status) === 'Blocked';
     return { state: 'Progressing', message: isBlocked ? undefined : UNSEEN };
@@ -63,14 +64,44 @@ function stateFor(inspection: Inspection, awaited: string): Judgement {
 }
 
 /** Until then the status tells of the last release, or of the step before an approval. */
-function isUpToDate({ rollout, workload, digest }: Inspection): boolean {
-  const { status = {}, metadata } = rollout;
-  return (
-    status.canaryStatus?.canaryRevision === digest &&
-    (status.canaryStatus.observedWorkloadGeneration ?? 0) >= (workload.metadata.generation ?? 0) &&
-    status.observedGeneration === metadata.generation &&
-    requestsOf(rollout).every(({ number }) => number <= (status.handledRequest ?? 0))
-  );
+function isUpToDate({ rollout, workload, digest, fleet }: Inspection): boolean {
+  const { canaryRevision = '', observedWorkloadGeneration = 0 } = rollout.status?.canaryStatus ?? {};
+  const isOfTemplate = [digest, fleet.latest].includes(canaryRevision);
+  return isOfTemplate && observedWorkloadGeneration >= (workload.metadata.generation ?? 0) && hasSeenRollout(rollout);
+}
+
+function hasSeenRollout(rollout: Rollout): boolean {
+  const { observedGeneration, handledRequest = 0 } = rollout.status ?? {};
+  const isHandled = requestsOf(rollout).every(({ number }) => number <= handledRequest);
+  return observedGeneration === rollout.metadata.generation && isHandled;
+}
+
+/** The template that a pipeline which has just written its manifests is waiting for. */
+export function awaitedIn(inspection: Inspection): string {
+  const { rollout, digest, ofTwin } = inspection;
+  if (!ofTwin) return digest;
+  const isUndoing = newRequests(rollout).some(({ verb, subject }) => verb === 'undo' && subject === ofTwin.digest);
+  return dueOnIdle(inspection) ?? openRelease(rollout)?.revision ?? ((isUndoing && ofTwin.digest) || digest);
+}
+
+function dueOnIdle({ rollout, idleDigest }: Inspection): string | undefined {
+  const { idle = '', settled = {} } = rollout.status?.twins ?? {};
+  return settled[idle] === idleDigest ? undefined : idleDigest;
+}
+
+/** Two StatefulSets have a template each, so it goes by their releases. */
+function stateOfTwins(inspection: Inspection, awaited: string): Judgement {
+  const { rollout, digest, held } = inspection;
+  const { release, history = [] } = rollout.status ?? {};
+  const open = openRelease(rollout);
+  if (!hasSeenRollout(rollout)) return { state: 'Progressing', message: UNSEEN };
+  if (open?.revision === awaited) return isAborted(open) ? { state: 'Aborted' } : stateOfCurrent(inspection);
+  if (dueOnIdle(inspection) === awaited) return { state: 'Progressing', message: open ? undefined : UNSEEN };
+  const isUndone = release?.keepsPods === true && release.outcome === 'Succeeded';
+  if (!open && digest === awaited) return held && isUndone ? { state: 'Released' } : stateOfCurrent(inspection);
+  const { outcome } = history.find(({ revision }) => revision === awaited) ?? {};
+  if (outcome === 'Succeeded') return { state: 'Released' };
+  return { state: outcome === 'Aborted' || outcome === 'RolledBack' ? outcome : 'Superseded' };
 }
 
 /** Of the template that is on the workload. */

@@ -1,6 +1,6 @@
 // What keeps a template from the pods when the world around a release is not as Sluice left it.
 import { json } from 'node:stream/consumers';
-import { describe, expect, onTestFinished } from 'vitest';
+import { describe, expect } from 'vitest';
 import { issueCredentials } from '../../src/webhook/certificates-issue.ts';
 import { deployment, ingress, lab, service, statefulSet, test, versionOf } from './harness/shared.ts';
 import { ask, bind, expectNoFailures, rollout, sluice, untilClean, untilEnded, untilMessage } from './release.ts';
@@ -210,7 +210,7 @@ test('an aborted template that Git applies again after an undo waits for retry, 
 
 describe.concurrent('another mutating webhook', () => {
   /** Gives the Deployments of a namespace a template annotation. It is called again after Sluice's if `isLast`. */
-  async function inject(ns, isLast) {
+  async function inject({ ns, onTestFinished }, isLast) {
     const { ca, cert, key } = await issueCredentials(`injector.${ns.name}.svc`, Date.now(), 3600);
     const answer = async (request, response) => {
       const {
@@ -250,11 +250,12 @@ describe.concurrent('another mutating webhook', () => {
 
   test('whose name is late in the alphabet has its change staged, and none rides on a write of Sluice’s', async ({
     ns,
+    onTestFinished,
   }) => {
     await bind(ns, workloadOf('Deployment'), oneStep);
     await ns.setVersion('v2');
     await untilPaused(ns, 1);
-    await inject(ns, false);
+    await inject({ ns, onTestFinished }, false);
     await ask(ns, 'approve');
     await untilEnded(ns);
     expect(await injected(ns)).toBe(0);
@@ -263,9 +264,9 @@ describe.concurrent('another mutating webhook', () => {
     expect(await injected(ns)).toBe(1);
   });
 
-  test('that has the very last word is refused, and an abort still succeeds', async ({ ns }) => {
+  test('that has the very last word is refused, and an abort still succeeds', async ({ ns, onTestFinished }) => {
     await bind(ns, workloadOf('Deployment'), oneStep);
-    await inject(ns, true);
+    await inject({ ns, onTestFinished }, true);
     await expect(ns.kubectl(['label', 'deployment', 'web', 'team=shop'])).rejects.toThrow(/past its Rollout/);
     await ns.setVersion('v2');
     await untilPaused(ns, 1);
@@ -274,10 +275,10 @@ describe.concurrent('another mutating webhook', () => {
     await ns.untilPods({ v1: 3 });
   });
 
-  test('that changes the template as Sluice labels the workload starts a release', async ({ ns }) => {
+  test('that changes the template as Sluice labels the workload starts a release', async ({ ns, onTestFinished }) => {
     await ns.apply(workloadOf('Deployment'));
     await ns.untilPods({ v1: 3 });
-    await inject(ns, true);
+    await inject({ ns, onTestFinished }, true);
     await ns.apply(oneStep);
     await untilPaused(ns, 1);
     expect(await injected(ns)).toBe(1);

@@ -81,7 +81,7 @@ test.concurrent('a new rollout-id alone starts a release, and a revert goes back
 
   await identify('2');
   await ns.setVersion('v2', 'StatefulSet');
-  await untilStatus(ns, 'the release of v2', ({ release }) => release.images[0].endsWith('v2'));
+  await sluice(ns, 'status web --until paused');
   const { canaryStatus } = await untilPaused(ns, 1);
   expect(canaryStatus.canaryRevision).toBe((await ns.get('StatefulSet', 'web')).status.updateRevision);
 

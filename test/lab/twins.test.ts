@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { ingress, service, statefulSet, test } from './harness/shared.ts';
 import { ask, bind, expectNoFailures, gracePeriodSeconds, rollout, sluice } from './release.ts';
-import { untilEnded, untilMessage, untilPaused } from './release.ts';
+import { untilMessage } from './release.ts';
 
 function twin(color, version = 'v1') {
   const set = statefulSet({ name: color, replicas: 2, version });
@@ -35,7 +35,7 @@ test('two StatefulSets change places and back with no failed request, and their 
 
   // One upgrade of a chart changes both, and applies the Service as it was written.
   await ns.apply(twin('blue', 'v2'), twin('green', 'v2'), service());
-  await untilPaused(ns, 1);
+  expect(await sluice(ns, 'status web --until paused')).toMatch(/waiting for approval/);
   await ns.untilPods({ v1: 2, v2: 2 });
   expect([Object.keys(load.result.counts), await selectorOf('web-canary')]).toEqual([
     ['v1'],
@@ -43,11 +43,11 @@ test('two StatefulSets change places and back with no failed request, and their 
   ]);
   expect(await sluice(ns, 'get web')).toMatch(/StatefulSet.green/);
   await ask(ns, 'approve');
-  await untilEnded(ns);
+  await sluice(ns, 'status web --wait');
   await ns.untilTraffic({ v2: 100 });
 
   expect(await sluice(ns, 'undo web')).toContain('going back to StatefulSet blue');
-  await untilEnded(ns, 'Succeeded', 'v1');
+  await sluice(ns, 'status web --wait');
   await ns.untilTraffic({ v1: 100 });
   await untilMessage(ns, /blue is live, and a change to it is held/);
   await expectNoFailures(load);

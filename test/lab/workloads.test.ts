@@ -72,7 +72,10 @@ describe.concurrent.each(Object.keys(kinds))('every %s', (name) => {
 
   test('returns to stable on an abort, and on a revert after the retry', async ({ ns, skip }) => {
     const web = await run({ ns, skip }, name, { replicas: 4 });
-    const { canaryStatus } = await web.bind([{ replicas: 2 }]);
+    await web.bind([{ replicas: 2 }]);
+    const [stableDigest] = JSON.parse(
+      (await ns.get('Rollout', 'web')).metadata.annotations['sluice.dev/revisions'],
+    ).proven;
     await keepReady(ns, 3);
     await keepAtMost(ns, 'v2', () => 2);
     await web.setVersion('v2');
@@ -91,7 +94,7 @@ describe.concurrent.each(Object.keys(kinds))('every %s', (name) => {
     await web.expectRestored('v1');
     // Each template must be known again in its controller's record, or an undo would ship the one that failed.
     expect(await sluice(ns, 'undo web', 1)).toMatch(/no earlier stable revision/);
-    expect(retried).toMatchObject({ id, from: canaryStatus.canaryRevision });
+    expect(retried).toMatchObject({ id, from: stableDigest });
   });
 
   test('gets evicted pods back, knows them with admitted resources, and drops a broken one', async ({ ns, skip }) => {

@@ -14,7 +14,7 @@ import { inspect } from '../../remote/inspect.ts';
 import { follow, readOnce, type Scope } from '../../remote/live.ts';
 import { overviews, trimForList } from '../../remote/overview.ts';
 import { restart } from '../../remote/restart.ts';
-import { EXIT_CODES, judge, judgeUnsettled, type PipelineResult } from '../../remote/result.ts';
+import { awaitedIn, EXIT_CODES, judge, judgeUnsettled, type PipelineResult } from '../../remote/result.ts';
 import { tryChecks } from '../../remote/trial.ts';
 import { viewOf } from '../../remote/view.ts';
 import type { ClusterFlags } from '../options.ts';
@@ -164,7 +164,7 @@ async function status(call: Call): Promise<void> {
   let reached = false;
   for await (const inspection of follow(call, (reader) => inspect(reader, call.name))) {
     const unsettled = awaited ? undefined : judgeUnsettled(inspection, await hasSeenConfig(call.client, inspection));
-    verdict = unsettled ?? judge(inspection, (awaited ??= inspection.digest));
+    verdict = unsettled ?? judge(inspection, (awaited ??= awaitedIn(inspection)));
     print(oneLine(`${verdict.state} (revision ${verdict.revision}): ${verdict.message}`));
     reached = until === 'paused' && (verdict.state === 'AwaitingApproval' || verdict.state === 'Paused');
     if (reached || !wait || EXIT_CODES[verdict.state] !== EXIT_CODES.Progressing) break;
