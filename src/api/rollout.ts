@@ -108,6 +108,11 @@ export function workloadInView(rollout: Rollout): Reference {
   return workloadsOf(rollout).find((reference) => reference.name === name) ?? rollout.spec.workloadRef;
 }
 
+/** Whether the last release was aborted or undone. What the live one of two twins holds may then be that very version. */
+export function wasTakenBack({ status }: RolloutState): boolean {
+  return isAborted(status?.release) || status?.release?.outcome === 'Aborted' || status?.release?.keepsPods === true;
+}
+
 /** The number in a whole percentage such as "20%", or NaN. */
 export function percentOf(value: IntOrPercent | undefined): number {
   return typeof value === 'string' && /^\d+%$/.test(value) ? Number(value.slice(0, -1)) : NaN;

@@ -241,6 +241,7 @@ export const turnsSchema = z.object({
   settled: z
     .record(z.string(), z.string())
     .describe('For each, a digest of the template that it had on becoming idle.'),
+  beforeUndone: text('After an undo, a digest of the template that the idle one had before the undone one.').optional(),
 });
 /** Which of two StatefulSets has its turn. */
 export type Turns = z.infer<typeof turnsSchema>;

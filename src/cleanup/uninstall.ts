@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { pino } from 'pino';
 import { DEPLOYMENT, refOf } from '../api/cluster.ts';
 import { ROLLOUT, V1ALPHA1 } from '../api/keys.ts';
-import { openRelease, type Rollout } from '../api/rollout.ts';
+import { openRelease, wasTakenBack, type Rollout } from '../api/rollout.ts';
 import { converterNamespace, migrateStorage, readCrd } from '../controller/migration.ts';
 import { installationNames } from '../controller/settings.ts';
 import { listIn, type Client } from '../kube/client.ts';
@@ -64,7 +64,8 @@ async function refuseDuringRelease(client: Client, namespaces: string[]): Promis
 
 /** Giving such a set back would update the pods that have all the requests. */
 function refuseHeldTwins(rollouts: Rollout[]): void {
-  const { metadata, status } = rollouts.find((rollout) => rollout.status?.twins?.holdsChange) ?? {};
+  const { metadata, status } =
+    rollouts.find((rollout) => rollout.status?.twins?.holdsChange && !wasTakenBack(rollout)) ?? {};
   if (!metadata) return;
   throw new Error(
     `Rollout ${metadata.namespace}/${metadata.name} holds a change to its live StatefulSet ${status?.twins?.live}, so nothing ` +

@@ -85,8 +85,8 @@ export function awaitedIn(inspection: Inspection): string {
 }
 
 function dueOnIdle({ rollout, idleDigest }: Inspection): string | undefined {
-  const { idle = '', settled = {} } = rollout.status?.twins ?? {};
-  return settled[idle] === idleDigest ? undefined : idleDigest;
+  const { idle = '', settled = {}, beforeUndone } = rollout.status?.twins ?? {};
+  return [settled[idle], beforeUndone].includes(idleDigest) ? undefined : idleDigest;
 }
 
 /** Two StatefulSets have a template each, so it goes by their releases. */

@@ -6,7 +6,7 @@ import { withPolicy } from '../api/inheritance.ts';
 import { same } from '../api/json.ts';
 import { describeProblem } from '../api/problems.ts';
 import { isActive, isDeleted, keysOfRollout, openRelease, strategyOf, styleOf } from '../api/rollout.ts';
-import { workloadKey, workloadsOf, type Rollout } from '../api/rollout.ts';
+import { wasTakenBack, workloadKey, workloadsOf, type Rollout } from '../api/rollout.ts';
 import type { Reference } from '../api/spec.ts';
 import { isProven, storedVerdicts, verdictsOf } from '../api/verdicts.ts';
 import type { KubeObject, ObjectRef } from '../kube/objects.ts';
@@ -60,7 +60,8 @@ export async function validateRollout(world: ValidationWorld, request: Admission
 
 function warningsOf(world: ValidationWorld, before: Rollout | undefined, after: Rollout): string[] {
   const beginsStaging = before && !before.spec.stageConfig && after.spec.stageConfig;
-  const shipsHeld = after.spec.disabled && !before?.spec.disabled && before?.status?.twins?.holdsChange;
+  const shipsHeld =
+    after.spec.disabled && !before?.spec.disabled && before?.status?.twins?.holdsChange && !wasTakenBack(before);
   return [
     ...(shipsHeld ? [SHIPS_HELD] : []),
     ...(beginsStaging ? [REPLACES_PODS] : []),
@@ -101,6 +102,7 @@ async function conflictsOf(
       `${WORKLOAD_FIELDS[Number(had[0] === has[0])]}: cannot change during a release; finish or revert the release first`,
     );
   }
+  problems.push(...(before && !same(had, has) ? problemsOfLeavingTwins(before, after) : []));
   for (const [index, workload] of workloadsOf(after).entries()) {
     const named = had.includes(workloadKey(namespace, workload)) ? [] : await world.liveRollouts(namespace, workload);
     const rival = named.find(({ metadata }) => metadata.name !== after.metadata.name);
@@ -114,6 +116,18 @@ async function conflictsOf(
     problems.push(...contestedServices(after, await world.liveRollouts(namespace)).map(describeProblem));
   }
   return problems;
+}
+
+/** The Service stays on the live set, so the Rollout must go on naming that one, and must not take what it holds for a release. */
+function problemsOfLeavingTwins({ status }: Rollout, after: Rollout): string[] {
+  const { live, holdsChange } = status?.twins ?? {};
+  if (live === undefined) return [];
+  const names = workloadsOf(after).map(({ name }) => name);
+  if (!names.includes(live)) return [`spec: StatefulSet ${live} is live; name it in workloadRef or twin`];
+  const shipsHeld = holdsChange && names.length === 1;
+  return shipsHeld
+    ? [`spec: a change to StatefulSet ${live} is held; put its old template back before you remove twin`]
+    : [];
 }
 
 function midReleaseWarnings(before: Rollout, after: Rollout): string[] {

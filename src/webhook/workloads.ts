@@ -100,16 +100,20 @@ function admitChange(sent: WorkloadUpdate): Answer {
 }
 
 /** An edit of a ConfigMap cannot change the id, and must be staged all the same. So must the write that adds the policy label. */
-function keepsId({ before, after, isOrdered }: WorkloadUpdate): boolean {
+function keepsId({ before, after, isOrdered, rollout }: WorkloadUpdate): boolean {
   const id = after.metadata.annotations?.[ROLLOUT_ID];
   const optsIn = !before.metadata.labels?.[POLICY] && after.metadata.labels?.[POLICY];
-  return !isOrdered && !optsIn && Boolean(id) && id === before.metadata.annotations?.[ROLLOUT_ID];
+  return !isOrdered && !optsIn && !hasTwin(rollout) && Boolean(id) && id === before.metadata.annotations?.[ROLLOUT_ID];
+}
+
+function hasTwin(rollout: Rollout | undefined): boolean {
+  return rollout !== undefined && strategyOf(rollout).twin !== undefined;
 }
 
 /** As in Kruise, a new id starts a release even of the template that is running. */
 function startsById({ kind, before, after }: WorkloadUpdate, rollout: Rollout): boolean {
   const id = after.metadata.annotations?.[ROLLOUT_ID];
-  const isAtRest = !openRelease(rollout) && isProven(verdictsOf(rollout), revisionDigest(after));
+  const isAtRest = !hasTwin(rollout) && !openRelease(rollout) && isProven(verdictsOf(rollout), revisionDigest(after));
   return Boolean(id) && id !== before.metadata.annotations?.[ROLLOUT_ID] && isAtRest && kind.replicas(after) > 0;
 }
 
@@ -184,7 +188,13 @@ function recordSoFar(before: Workload, rollout: Rollout | undefined): ReleaseRec
   const release = rollout && openRelease(rollout);
   if (stored && (wasHeld || (release && !release.twin))) return stored;
   const stable = wasHeld ? {} : { template: recordable(bareTemplate(before.spec.template)) };
-  return { version: 2, stable, routing: stored?.routing ?? routingOf(rollout), authors: release && stored?.authors };
+  return {
+    version: 2,
+    stable,
+    routing: stored?.routing ?? routingOf(rollout),
+    authors: release && stored?.authors,
+    isTwin: hasTwin(rollout) || undefined,
+  };
 }
 
 function withAuthor(authors: string[] | undefined, by: string | undefined): string[] | undefined {

@@ -42,6 +42,8 @@ const recordSchema = z.object({
   wasUnderWay: z.boolean().optional(),
   /** Who has changed the template since it was stable. */
   authors: z.array(z.string()).optional(),
+  /** It is one of two StatefulSets, whose release runs with no hold. So only this record knows its authors after a restore. */
+  isTwin: z.boolean().optional(),
   style: z.enum(['Partition', 'Canary', 'BlueGreen']).optional(),
   /** The TrafficRouting that may lead to the candidate. */
   sharedRoute: z.string().optional(),

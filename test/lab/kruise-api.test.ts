@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
 import { deployment, httpRoute, needCrds, service, statefulSet, test } from './harness/shared.ts';
-import { ask, bind, expectNoFailures, rollout, untilEnded, untilMessage, untilPaused, untilStatus } from './release.ts';
+import { ask, bind, expectNoFailures, rollout, sluice, untilEnded, untilMessage, untilPaused } from './release.ts';
 
 describe.concurrent('TrafficRouting', () => {
   const lane = {

@@ -35,6 +35,13 @@ describe.each([{ kind: 'StatefulSet' }, { kind: 'CloneSet' }, { kind: 'CloneSet'
       expect(sim.status.history[0].outcome).toBe('RolledBack');
     });
 
+    test('the status has the id that the rollback was given', async () => {
+      const sim = await reverted();
+      const patch = { metadata: { labels: { 'rollouts.kruise.io/rollout-id': 'back' } } };
+      await sim.admission.update({ kind: shape.kind, name: 'web', patch }, 'user');
+      expect((await after(sim, ['touch'])).status.canaryStatus.observedRolloutID).toBe('back');
+    });
+
     test.for([
       ['ask', 'abort'],
       ['ask', 'promote-full'],

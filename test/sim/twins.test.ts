@@ -84,6 +84,70 @@ test('a restore gives the live set the pods that it had, although it was changed
   expect(stateOf(await after(sim, ['newImage', 'both'], ['restore']))).toEqual(['green', 'v3', 'v2']);
 });
 
+const releaseOf = async (flaw, setup = {}) =>
+  after(await startTwins({ checked: true, ...setup }), ['newImage', 'both', flaw]);
+
+async function untilExchanged(sim) {
+  await sim.user.ask('approve');
+  await sim.until(() => sim.status.waiting?.for === 'ScaleDownDelay');
+  return sim;
+}
+
+test('a missing preview does not stand in the way back', async () => {
+  const sim = await untilExchanged(await releaseOf('-sour', { preview: true }));
+  sim.server.erase(sim.server.get('Service', 'preview'), 'user');
+  await sim.rest(Infinity);
+  expect([sim.user.live, sim.status.phase]).toEqual(['blue', 'Aborted']);
+});
+
+test.for([
+  ['a late abort', '-sour', ['sync']],
+  ['an undo', '', ['undo']],
+])('the revert in Git after %s starts no release, and the version can be released again', async ([, flaw, way]) => {
+  const sim = await after(await releaseOf(flaw), APPROVE, way, ['revert']);
+  expect([sim.user.live, sim.status.phase]).toEqual(['blue', 'Healthy']);
+  await after(sim, ['setImage', 'green', `v2${flaw}`]);
+  expect(sim.status.waiting.for).toBe(flaw ? 'Decision' : 'Approval');
+});
+
+test('a version that was aborted stays off the live set when the Rollout is disabled, and is held again afterwards', async () => {
+  const sim = await after(await releaseOf('-bad'), ['setDisabled', true]);
+  expect([stateOf(sim), isHeld(sim.user.set('blue'))]).toEqual([['blue', 'v1', 'v2-bad'], false]);
+  await after(sim, ['setDisabled', false], ['newImage'], APPROVE, ['newImage'], APPROVE);
+  expect(stateOf(sim)).toEqual(['blue', 'v4', 'v3']);
+});
+
+test('a restore keeps the authors of a release, and the checks after its exchange', async () => {
+  const sim = await after(await releaseOf('-sour'), ['restore', 10]);
+  expect(sim.status.release.authors).toEqual(['user']);
+  await after(await untilExchanged(sim), ['restore', 10]);
+  expect([sim.user.live, sim.status.phase]).toEqual(['blue', 'Aborted']);
+});
+
+test('a partition that leaves the idle set mixed stops the step', async () => {
+  const sim = await startTwins();
+  const patch = { spec: { updateStrategy: { rollingUpdate: { partition: 1 } } } };
+  await sim.admission.update({ kind: 'StatefulSet', name: 'green', patch }, 'user');
+  expect((await after(sim, ['newImage'])).status.message).toContain('the partition of green keeps some of its pods');
+});
+
+test('an unchanged rollout-id lets no change reach the live set', async () => {
+  const sim = await startTwins();
+  const patch = { metadata: { annotations: { 'rollouts.kruise.io/rollout-id': '1' } } };
+  await sim.admission.update({ kind: 'StatefulSet', name: 'blue', patch }, 'user');
+  await after(sim, ['newImage', 'live']);
+  expect([sim.user.versions.blue, stateOf(sim)]).toEqual(['v2', ['blue', 'v1', 'v1']]);
+});
+
+test('an edit of the Rollout can neither drop the live set nor release what that holds', async () => {
+  const sim = await after(await startTwins(), ['newImage', 'both'], APPROVE);
+  const edit = (strategy) =>
+    sim.admission.update({ kind: 'Rollout', name: 'web', patch: { spec: { strategy } } }, 'user');
+  await expect(edit({ blueGreen: { twin: 'teal' } })).rejects.toThrow('StatefulSet green is live');
+  await after(sim, ['undo']);
+  await expect(edit({ blueGreen: null, canary: { steps: [{ replicas: 1 }] } })).rejects.toThrow('blue is held');
+});
+
 test('every promise holds in 200 histories', async () => {
   const failures = [];
   for (let seed = 1; seed <= 200; seed++)

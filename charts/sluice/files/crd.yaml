@@ -1104,6 +1104,9 @@ spec:
                       additionalProperties:
                         type: string
                       description: For each, a digest of the template that it had on becoming idle.
+                    beforeUndone:
+                      type: string
+                      description: After an undo, a digest of the template that the idle one had before the undone one.
                     holdsChange:
                       description: The live one has a template that its pods do not have.
                       type: boolean
@@ -3532,6 +3535,9 @@ spec:
                       additionalProperties:
                         type: string
                       description: For each, a digest of the template that it had on becoming idle.
+                    beforeUndone:
+                      type: string
+                      description: After an undo, a digest of the template that the idle one had before the undone one.
                     holdsChange:
                       description: The live one has a template that its pods do not have.
                       type: boolean

@@ -102,7 +102,8 @@ export function cleanUpWrites(seen: Observation, fleet: Fleet, routing: RoutingS
   const { workload, record } = seen;
   // With no Rollout, only the record tells which selectors are still to be put back.
   const isNeeded = recordOutlivesRelease(seen) || (routing && hasWidenedService(trafficContext(seen, routing)));
-  if (record && !isNeeded) return forgetting(workload);
+  const keepsAuthors = seen.terms.gone && !seen.terms.disabled && record?.isTwin && record.authors;
+  if (record && !isNeeded && !keepsAuthors) return forgetting(workload);
   const writes = fleet.tidy(true);
   // Until Kubernetes has seen the marks go, it may copy them to a ReplicaSet again.
   return writes.length > 0 || !isObserved(workload) ? writes : undefined;

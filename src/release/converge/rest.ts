@@ -36,8 +36,13 @@ function labelWrites(rest: Rest, needsWebhook: boolean): Write[] {
 }
 
 /** Disabling or cleaning up leaves an aborted template behind fields that anyone may lift. They become Sluice's again. */
-function holdAgain({ rollout, workload, kind, hold, verdicts, latestDigest }: Rest): Write[] {
+function holdAgain(rest: Rest): Write[] {
+  const { workload, kind, hold, verdicts, latestDigest } = rest;
   if (hold || isBypassed(workload) || !verdicts.failed.includes(latestDigest) || !isShut(workload, kind)) return [];
+  return retakeHold(rest);
+}
+
+export function retakeHold({ rollout, workload, kind }: Observation): Write[] {
   const fresh = newHold(workload, kind, rollout.metadata.name);
   const defaults = Object.fromEntries(Object.keys(kind.heldFields).map((path) => [path, null]));
   return holdWrites(workload, undefined, { ...fresh, own: { ...fresh.own, ...defaults } });

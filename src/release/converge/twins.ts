@@ -1,6 +1,7 @@
 /** Converge: two StatefulSets that take turns. Kubernetes updates the idle one, and one write to a Service exchanges them. */
 import { attempt, SERVICE, update, withMetadata, type Write } from '../../api/cluster.ts';
 import { RECORD } from '../../api/keys.ts';
+import { isAdvancing, wasTakenBack } from '../../api/rollout.ts';
 import type { Turns } from '../../api/status.ts';
 import { readyEndpoints } from '../../traffic/endpoints.ts';
 import { isGenerated } from '../../traffic/router.ts';
@@ -8,7 +9,7 @@ import { graceMs } from '../../traffic/routers.ts';
 import { canaryServiceWrites } from '../../traffic/services.ts';
 import { twinPinWrites } from '../../traffic/twins.ts';
 import { rollingProgress } from '../../workloads/counts.ts';
-import { holdWrites, labelled, lifted, unlabelled, withoutHold } from '../../workloads/hold.ts';
+import { holdWrites, isBypassed, isShut, labelled, lifted, unlabelled, withoutHold } from '../../workloads/hold.ts';
 import { podProblem } from '../../workloads/pods.ts';
 import { serializeRecord, withdrawnDigest } from '../../workloads/record.ts';
 import { isObserved } from '../../workloads/workload.ts';
@@ -20,15 +21,16 @@ import { GRACE, type Wait } from '../waits.ts';
 import { guardWrites } from './guard.ts';
 import type { Progress } from './progress.ts';
 import { forgetting } from './record.ts';
+import { retakeHold } from './rest.ts';
 
 export function makeLive(situation: Situation, { set, previews }: Extract<Goal, { is: 'Live' }>): Progress {
   const twins = twinsOf(situation);
-  const { live, idle, turns, obstacle } = twins;
+  const { live, idle, unreachable } = twins;
   const pins = pinWrites(twins);
   if (set !== live.name) {
-    const wait = obstacle ? blocked(obstacle) : whyIdleCannotServe(twins);
+    const wait = unreachable ? blocked(unreachable) : whyIdleCannotServe(twins);
     const changing: Wait = { for: 'Router', message: `sending the requests to ${idle.name}` };
-    return wait ? waiting(wait, pins) : waiting(changing, pinWrites(twins, exchanged(turns, live, situation.now)));
+    return wait ? waiting(wait, pins) : waiting(changing, pinWrites(twins, exchanged(situation, twins)));
   }
   const canaries = attempt(() => generatedServiceWrites(twins, previews));
   const writes = [...pins, ...(canaries.value ?? [])];
@@ -49,10 +51,12 @@ export function pinWrites({ live: { cluster, terms }, turns: present }: Twins, t
   return twinPinWrites(cluster, terms.routings, turns);
 }
 
-/** The template that the live set has by then needs no release, whether or not its pods have it. */
-function exchanged(turns: Turns, live: TwinSet, now: string): Turns {
-  const settled = { ...turns.settled, [live.name]: live.latestDigest };
-  return { ...turns, live: turns.idle, idle: turns.live, since: now, settled };
+/** The template that the live set has by then needs no release, whether or not its pods have it. An abort settles nothing. */
+function exchanged({ release, now }: Situation, { turns, live }: Twins): Turns {
+  const swapped = { ...turns, live: turns.idle, idle: turns.live, since: now, beforeUndone: undefined };
+  if (live.name === release.twin) return swapped;
+  const beforeUndone = release.keepsPods ? turns.settled[live.name] : undefined;
+  return { ...swapped, settled: { ...turns.settled, [live.name]: live.latestDigest }, beforeUndone };
 }
 
 /** As on any way back, half of the replicas are enough, or as many pods as serve now. */
@@ -96,7 +100,10 @@ export function updateIdle(situation: Situation): Progress {
     return { routing: undefined, wait, writes: [[...proofs, ...holdWrites(workload, hold, lifted(hold))]] };
   }
   const remaining = rollingProgress(fleet, workload);
-  return waiting(remaining ? { for: 'Pods', message: remaining } : undefined, remaining ? fleet.tidy(false) : []);
+  if (remaining) return waiting({ for: 'Pods', message: remaining }, fleet.tidy(false));
+  const isMixed = fleet.revisions.some(({ label, hasPodsKeptBack }) => hasPodsKeptBack && label !== fleet.latest);
+  const message = `the partition of ${idle.name} keeps some of its pods on another version; set it to 0`;
+  return waiting(isMixed && isAdvancing(situation.release.state) ? blocked(message) : undefined, []);
 }
 
 /**
@@ -111,7 +118,9 @@ export function markWrites(set: TwinSet, part: { isReleased: boolean; isSettled:
   if (hold && awaitsTemplate(set)) {
     return isObserved(workload) ? holdWrites(workload, hold, { ...hold, template: record?.withdrawn }) : [];
   }
-  if (hold && (isLetGo || (!holdsChange && !part.isReleased))) return holdWrites(workload, hold, lifted(hold));
+  if (hold && !holdsChange && !part.isReleased) return holdWrites(workload, hold, lifted(hold));
+  if (hold && isLetGo)
+    return holdWrites(workload, hold, lifted(hold, wasTakenBack(set.rollout) ? set.kind.heldFields : {}));
   if (record && !hold && !part.isReleased) return forgetting(workload);
   if (record?.authors && part.isSettled && !part.isReleased) {
     const annotations = { [RECORD]: serializeRecord(workload, { ...record, authors: undefined }) };
@@ -131,5 +140,6 @@ function bindingWrites(set: TwinSet): Write[] {
   const { terms, kind, workload, hold, record } = set;
   const binds = terms.active && !kind.unsupported(withoutHold(workload, hold));
   const labelling = update(workload, (binds || hold || record ? labelled : unlabelled)(workload));
-  return labelling.length > 0 ? labelling : guardWrites(set, []);
+  if (labelling.length > 0) return labelling;
+  return binds && !hold && !isBypassed(workload) && isShut(workload, kind) ? retakeHold(set) : guardWrites(set, []);
 }

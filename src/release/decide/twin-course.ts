@@ -9,7 +9,7 @@ import { hasChangedPlaces, situate, twinsOf, type Situation } from '../observe/s
 import type { Twins } from '../observe/twins.ts';
 import { isIn, type Release } from '../state/release.ts';
 import { readRelease, withSummary } from '../state/stored.ts';
-import { abort, end, leave, revert } from '../state/transitions.ts';
+import { abort, end, leave, promote, revert } from '../state/transitions.ts';
 import { afterEnding, newRelease, stopIfDue } from './beginning.ts';
 import { withVerdictsOf } from './course.ts';
 import { followGroup } from './group.ts';
@@ -55,7 +55,27 @@ function dueRelease(seen: Observation): Release | undefined {
   const { runningDigest } = twins.idle;
   const undo = newRequests(seen.rollout).findLast(({ verb, subject }) => verb === 'undo' && subject === runningDigest);
   if (undo && isProven(seen.verdicts, runningDigest)) return ofPods(seen, undo);
+  if (wasRestoredOnTrial(seen)) return resumed(seen);
   return isSettled(twins) ? undefined : ofTemplate(seen);
+}
+
+/** A backup has no status. But the Service shows that the two have changed places, and the verdicts that no release has ended so. */
+function wasRestoredOnTrial(seen: Observation): boolean {
+  const { idle } = twinsOf(seen);
+  const [lastStable] = seen.verdicts.proven;
+  return !seen.rollout.status?.release && lastStable === idle.runningDigest;
+}
+
+function resumed(seen: Observation): Release {
+  const { live, idle } = twinsOf(seen);
+  const stable = { stableLabel: idle.running?.label ?? idle.name, stableDigest: idle.runningDigest };
+  const begun = newRelease({ ...live, latestDigest: live.runningDigest }, stable);
+  return promote({
+    ...begun,
+    twin: live.name,
+    images: imagesOf(live.running?.template),
+    step: seen.terms.steps.length || 1,
+  });
 }
 
 function ofTemplate(seen: Observation): Release {

@@ -71,19 +71,21 @@ function stepping(situation: Situation<'Stepping'>): Decision {
 }
 
 /** The two change places, and the release stays open for an abort until the delay is over. */
-function promoting(situation: Situation<'Promoting'>): Decision {
+function promoting(before: Situation<'Promoting'>): Decision {
+  const situation = { ...before, release: { ...before.release, measurableAt: measurableAt(before) } };
   const { terms, release, nowMs } = situation;
   const found = release.skipsSteps ? undefined : findings(situation);
   const checked = (decision: Decision): Decision => (found ? underChecks(situation, decision, found) : decision);
   const { since } = twinsOf(situation).turns;
-  const goals = [candidateLive(situation, true)];
+  const previews = !release.keepsPods;
+  const goals = [candidateLive(situation, previews)];
   if (!hasChangedPlaces(situation)) {
-    const before = [stableLive(situation, true), ...(release.keepsPods ? [] : [IDLE_UPDATED])];
+    const readying = [stableLive(situation, previews), ...(release.keepsPods ? [] : [IDLE_UPDATED])];
     const wait = firstClosed(BEFORE_EXCHANGE, situation);
     // A pause or a freeze also keeps the template from a set that promote-full has sent here.
     if (wait) return checked({ goals: [stableLive(situation, true)], blockedBy: wait });
     const exchanging: Wait = { for: 'Router', message: 'changing places' };
-    return checked({ goals: found?.failed ? before : [...before, ...goals], restsOn: exchanging });
+    return checked({ goals: found?.failed ? readying : [...readying, ...goals], restsOn: exchanging });
   }
   if (release.state.switchedAt !== since) return { next: switchAt(release, since) };
   const untilMs = Date.parse(since) + terms.scaleDownDelayMs;

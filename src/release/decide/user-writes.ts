@@ -42,9 +42,11 @@ function onStableTemplate(situation: Situation): Release {
   if (isExpected) return release;
   if (goesOnWithSameTemplate(situation)) return { ...release, id: releaseId(situation) };
   if (!isHeld(situation)) return leave(release, 'the stable template was put back past the webhook');
-  if (isIn(release, 'SteppingBack')) return release;
+  // A pipeline may give its rollback an id of its own, and wait for that.
+  const named = { ...release, id: releaseId({ ...situation, latestDigest: release.candidateDigest }) };
+  if (isIn(release, 'SteppingBack')) return named;
   const takesSteps = isAbortable(release.state) && goesBackInBatches(situation);
-  return takesSteps ? stepBack(release, 1, { pods: others.pods.length, since: now }) : revert(release);
+  return takesSteps ? stepBack(named, 1, { pods: others.pods.length, since: now }) : revert(release);
 }
 
 function goesOnWithSameTemplate(situation: Situation): boolean {

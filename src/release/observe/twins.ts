@@ -30,8 +30,10 @@ export interface Twins {
   idle: TwinSet;
   /** For a generated canary Service, which leads to the idle set. */
   links: Link[];
-  /** Why no set may be updated or get the requests. */
+  /** Why the idle set may not be updated, or be promoted. */
   obstacle: string | undefined;
+  /** Why its pods could not get the requests. Nothing else stands in the way of going back. */
+  unreachable: string | undefined;
 }
 
 export function observeSet(seen: Observation): TwinSet {
@@ -49,12 +51,16 @@ export function observeSet(seen: Observation): TwinSet {
 /** The first is the Rollout's workload. Gives words in place of the twins if no Service can be pinned to either. */
 export function observeTwins(first: TwinSet, second: TwinSet): Twins | string {
   const { terms, rollout, cluster, workload } = first;
-  const turns = recordedTurns(first, second) ?? governingService([first, second]) ?? firstTurns(first, second);
-  if (typeof turns === 'string') return turns;
-  const [live, idle] = turns.live === first.name ? [first, second] : [second, first];
+  const found = recordedTurns(first, second) ?? governingService([first, second]) ?? firstTurns(first, second);
+  if (typeof found === 'string') return found;
+  const [live, idle] = found.live === first.name ? [first, second] : [second, first];
+  // The revert in Git that follows an undo is no new version.
+  const settled = { ...found.settled, [idle.name]: idle.latestDigest };
+  const turns = found.beforeUndone === idle.latestDigest ? { ...found, settled, beforeUndone: undefined } : found;
   const state = { targets: terms.routings, revisionLabel: turns.label, canary: turns.values[idle.name] };
   const links = linksOf({ cluster, rollout, workload, state });
-  return { turns, live, idle, links, obstacle: obstacleTo(live, idle, turns) };
+  const unreachable = terms.routings.map(({ service }) => whyMissed(service, turns, idle, idle.running)).find(Boolean);
+  return { turns, live, idle, links, obstacle: obstacleTo(live, idle, turns), unreachable };
 }
 
 /** The Services' word counts. The status has it for a Service that was deleted and made again. */
@@ -77,6 +83,9 @@ function firstTurns(first: TwinSet, second: TwinSet): Turns | string {
   const values = Object.fromEntries(
     [first, second].map(({ name, workload }) => [name, selectorLabels(workload)[label] ?? '']),
   );
+  if (label in selector && !Object.values(values).includes(selector[label] ?? '')) {
+    return `the Service selects ${label}=${selector[label]}, which is neither of these sets; name the live one in workloadRef or twin`;
+  }
   // Someone who has been switching the Service by hand has said which one is live.
   const [live, idle] = selector[label] === values[second.name] ? [second, first] : [first, second];
   if (!(label in selector) && live.fleet.replicas === 0 && idle.group.ready > 0) {
@@ -95,16 +104,24 @@ function obstacleTo(live: TwinSet, idle: TwinSet, turns: Turns): string | undefi
     const unsupported = kind.unsupported(withoutHold(workload, hold));
     return unsupported && `${workload.kind} ${name} cannot be staged: ${unsupported}`;
   });
-  const ofServices = twinServices(live.terms.routings).map(({ name }) => {
-    const service = live.cluster.get<Service>(SERVICE, name);
-    if (!service) return `Service ${name} does not exist; create it, or correct trafficRoutings`;
-    if (!service.spec.selector) return `Service ${name} has no selector, so it cannot be pinned; give it one`;
-    const selector = commonSelector(service, turns);
-    const misses = ({ workload }: TwinSet, template = workload.spec.template): string | undefined =>
-      whyNotSelected(name, selector, workload, template.metadata?.labels ?? {});
-    return misses(live, live.running?.template) ?? misses(idle);
-  });
+  const ofServices = twinServices(live.terms.routings).map(
+    ({ name }) => whyMissed(name, turns, live, live.running) ?? whyMissed(name, turns, idle),
+  );
   return [...ofSets, ...ofServices].find(Boolean);
+}
+
+/** Why a Service would not lead to a revision of a set, by default the one of its template. */
+function whyMissed(
+  name: string,
+  turns: Turns,
+  { cluster, workload }: TwinSet,
+  revision?: Revision,
+): string | undefined {
+  const service = cluster.get<Service>(SERVICE, name);
+  if (!service) return `Service ${name} does not exist; create it, or correct trafficRoutings`;
+  if (!service.spec.selector) return `Service ${name} has no selector, so it cannot be pinned; give it one`;
+  const { labels = {} } = (revision?.template ?? workload.spec.template).metadata ?? {};
+  return whyNotSelected(name, commonSelector(service, turns), workload, labels);
 }
 
 /** The Service that gives a set's pods their DNS names must go on selecting them. */
