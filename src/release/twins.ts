@@ -51,8 +51,10 @@ function withoutTwins({ rollout, terms, now }: Inputs, message: string): Result 
 /** Of two writes to one version of a set the second would fail, and the first brings another pass. */
 function withMarks(result: Result, sets: TwinSet[], twins?: Twins): Result {
   const planned = result.is === 'Release' ? result.situation.release.twin : undefined;
+  const isUndecided = result.is !== 'Release' && result.is !== 'Rest';
   const marks = sets.map((set): Write[] => {
-    const isReleased = [planned, openRelease(set.rollout)?.twin].includes(set.name);
+    const isReleased =
+      (isUndecided && set.terms.active) || [planned, openRelease(set.rollout)?.twin].includes(set.name);
     const isBusy = result.writes.flat().some(({ object }) => object === set.workload);
     return isBusy ? [] : markWrites(set, { isReleased, isSettled: set === twins?.idle && isSettled(twins) });
   });

@@ -101,10 +101,10 @@ test('a missing preview does not stand in the way back', async () => {
 });
 
 test.for([
-  ['a late abort', '-sour', ['sync']],
-  ['an undo', '', ['undo']],
+  ['a late abort', '-sour', 'sync'],
+  ['an undo', '', 'undo'],
 ])('the revert in Git after %s starts no release, and the version can be released again', async ([, flaw, way]) => {
-  const sim = await after(await releaseOf(flaw), APPROVE, way, ['revert']);
+  const sim = await after(await releaseOf(flaw), APPROVE, [way], ['revert']);
   expect([sim.user.live, sim.status.phase]).toEqual(['blue', 'Healthy']);
   await after(sim, ['setImage', 'green', `v2${flaw}`]);
   expect(sim.status.waiting.for).toBe(flaw ? 'Decision' : 'Approval');

@@ -108,25 +108,28 @@ export function updateIdle(situation: Situation): Progress {
 
 /**
  * The marks on one set, whatever else is going on. It gives one write at most, and that brings the next pass.
- * `isReleased` says that the open release is of this set, and `isSettled` that its template needs none.
+ * `isReleased` says that a release is, or may be, of this set, and `isSettled` that its template needs none.
  */
 export function markWrites(set: TwinSet, part: { isReleased: boolean; isSettled: boolean }): Write[] {
-  const { terms, workload, hold, record, holdsChange } = set;
+  const { terms, workload, hold, record } = set;
   // What becomes of a hold with no Rollout is decided as for any workload.
   if (terms.deleted && !terms.disabled) return [];
-  const isLetGo = terms.disabled && !part.isReleased;
   if (hold && awaitsTemplate(set)) {
     return isObserved(workload) ? holdWrites(workload, hold, { ...hold, template: record?.withdrawn }) : [];
   }
-  if (hold && !holdsChange && !part.isReleased) return holdWrites(workload, hold, lifted(hold));
-  if (hold && isLetGo)
-    return holdWrites(workload, hold, lifted(hold, wasTakenBack(set.rollout) ? set.kind.heldFields : {}));
-  if (record && !hold && !part.isReleased) return forgetting(workload);
-  if (record?.authors && part.isSettled && !part.isReleased) {
-    const annotations = { [RECORD]: serializeRecord(workload, { ...record, authors: undefined }) };
-    return update(workload, withMetadata(workload, { annotations }));
-  }
-  return bindingWrites(set);
+  const tidying = part.isReleased ? [] : spentMarkWrites(set, part.isSettled);
+  return tidying.length > 0 ? tidying : bindingWrites(set);
+}
+
+function spentMarkWrites(set: TwinSet, isSettled: boolean): Write[] {
+  const { rollout, terms, kind, workload, hold, record, holdsChange } = set;
+  if (!hold) return record ? forgetting(workload) : [];
+  if (!holdsChange) return holdWrites(workload, hold, lifted(hold));
+  // As for any workload, what was taken back stays stopped by fields that become the user's.
+  if (terms.disabled) return holdWrites(workload, hold, lifted(hold, wasTakenBack(rollout) ? kind.heldFields : {}));
+  if (!record?.authors || !isSettled) return [];
+  const annotations = { [RECORD]: serializeRecord(workload, { ...record, authors: undefined }) };
+  return update(workload, withMetadata(workload, { annotations }));
 }
 
 /** A set that was made again is stored with its stable template, until Kubernetes has seen that. */
