@@ -69,7 +69,7 @@ export class Provider {
     return this.#configurations.forceFetch(this.host).catch((error: unknown) => {
       throw new Problem(
         502,
-        `The dashboard cannot use ${this.#settings.issuer.href}: ${causeOf(error)}. ` +
+        `The dashboard cannot use the provider at ${this.#settings.issuer.href} (${causeOf(error)}). ` +
           'Try again, or have the administrator check dashboard.oidc in the chart’s values.',
       );
     });

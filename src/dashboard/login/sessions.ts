@@ -8,6 +8,8 @@ import type { Settings } from './settings.ts';
 const SESSION = 'session';
 const ATTEMPT = 'attempt-';
 const ATTEMPT_SECONDS = 600;
+/** Each click that comes to nothing leaves one, and a proxy refuses a request with too many cookies. */
+const MOST_ATTEMPTS = 5;
 /** A session's cookie is kept for a day after its end, so that the person can be told why they must sign in. */
 const AFTER_END_SECONDS = 86_400;
 
@@ -72,7 +74,9 @@ export class Sessions {
   }
 
   /** Each has a cookie of its own, so that several tabs can sign in at once. */
-  keepAttempt(reply: FastifyReply, attempt: Attempt): Promise<void> {
+  async keepAttempt(reply: FastifyReply, attempt: Attempt): Promise<void> {
+    const newestFirst = (await this.attempts(reply.request)).sort((a, b) => b.startedAtMs - a.startedAtMs);
+    for (const old of newestFirst.slice(MOST_ATTEMPTS - 1)) this.dropAttempt(reply, old);
     const value = { ...attempt, endsAtMs: attempt.startedAtMs + ATTEMPT_SECONDS * 1000 };
     return this.#cookies.write(reply, ATTEMPT + attempt.state, value, ATTEMPT_SECONDS);
   }

@@ -114,10 +114,12 @@ export class SignIn {
   }
 
   /** An ID token may last only minutes. No refresh token is kept: the provider is asked whether they are still signed in. */
-  async #isRenewable(request: FastifyRequest, { way, token }: Session): Promise<boolean> {
+  async #isRenewable(request: FastifyRequest, { way, token, endsAtMs }: Session): Promise<boolean> {
     if (way !== 'oidc' || !hasEnded(token)) return false;
     const attempts = await this.#parts.sessions.attempts(request);
-    return !attempts.some(({ renews, startedAtMs }) => renews && Date.now() - startedAtMs > RENEWAL_MS);
+    return !attempts.some(
+      ({ renews, startedAtMs }) => renews?.endsAtMs === endsAtMs && Date.now() - startedAtMs > RENEWAL_MS,
+    );
   }
 
   async #personOf(attempt: Attempt, query: string): Promise<Omit<Session, 'endsAtMs'>> {

@@ -8,6 +8,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { serveSharedDashboard } from '../../../src/dashboard/login/server.ts';
 import { selfSigned } from '../../lab/harness/credentials.ts';
 import { listen } from '../../lab/harness/http.ts';
+import { run } from '../../lab/harness/run.ts';
 import { tempFile } from '../kube/mock-server.ts';
 import { CLIENT, startProvider } from './provider.ts';
 import { Visitor } from './visitor.ts';
@@ -266,9 +267,30 @@ test.for([
   expect([(await visitor.signIn(url, name)).body, await user()]).toEqual([expect.stringMatching(words), 401]);
 });
 
+test('several tabs can sign in at once, and sign-ins that are given up do not pile up', async () => {
+  const { url, visitor } = await start();
+  const tabs = [];
+  for (let tab = 0; tab < 8; tab++)
+    tabs.push((await visitor.send(`${url}/login/oidc?next=/?q=${tab}`)).headers.location);
+  expect(visitor.jar(url).size).toBe(5);
+  expect((await visitor.submit((await visitor.open(tabs[6])).url, { name: 'viewer' })).url).toBe(`${url}/?q=6`);
+  expect((await visitor.open(tabs[7])).url).toBe(`${url}/?q=7`);
+});
+
+test.for([
+  ['', 'this is not a pod, so pass --api-server'],
+  ['--url=http://sluice.example.com', 'starts with https://'],
+  ['--api-server=https://127.0.0.1 --oidc-only', 'OIDC needs all of'],
+])('serve-dashboard %s is refused with the remedy', async ([flags, words]) => {
+  const args = ['dist/cli/main.js', 'serve-dashboard', '--key-file=key', ...flags.split(' ').filter(Boolean)];
+  await expect(run(process.execPath, args, { env: {} })).rejects.toThrow(words);
+});
+
 test('a provider that cannot be trusted is named, and tokens still work', async () => {
   const { url, visitor, paste, user } = await start({}, { caFile: undefined });
-  expect((await visitor.open(`${url}/login/oidc`)).body).toMatch(/cannot use https:.*self.signed certificate/);
+  expect((await visitor.open(`${url}/login/oidc`)).body).toMatch(
+    /cannot use the provider at https:.*self.signed certificate/,
+  );
   await paste('pasted');
   expect(await user()).toBe('robot');
 });
