@@ -30,6 +30,13 @@ function notice.heading()
   return it.event .. ": " .. it.namespace .. "/" .. it.rollout .. ", release " .. it.releaseId
 end
 
+notice.LINK_TITLE = "Open in Sluice"
+
+-- The release's page on a line of its own, or nothing without a shared dashboard. It is already escaped, as a URL.
+function notice.linkLine()
+  return obj.notice.url and "\n" .. obj.notice.url or ""
+end
+
 -- The newest lines of the record.
 function notice.notes()
   local record, notes = obj.record or {}, {}

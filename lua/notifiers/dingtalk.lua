@@ -12,7 +12,7 @@ local request = {
   body = {
     msgtype = "text",
     -- A text message has no markup but @ and [emoticons].
-    text = { content = notice.defuse(notice.text(), "[@%[]") },
+    text = { content = notice.defuse(notice.text(), "[@%[]") .. notice.linkLine() },
     at = { isAtAll = false },
     -- Lets DingTalk drop a repeat.
     msgUuid = obj.notice.id,

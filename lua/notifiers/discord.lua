@@ -8,12 +8,14 @@ if obj.reply then
   return {}
 end
 
+-- Angle brackets keep Discord from fetching a preview.
+local link = obj.notice.url and "\n<" .. obj.notice.url .. ">" or ""
 -- Nothing in a code block is markup, a link or a mention, so long as no backticks end the block.
-local text = notice.shorten(notice.defuse(notice.text(), "[`@]"), MAX_CONTENT_LENGTH - #OPEN - #CLOSE)
+local text = notice.shorten(notice.defuse(notice.text(), "[`@]"), MAX_CONTENT_LENGTH - #OPEN - #CLOSE - #link)
 
 return {
   -- A decoded list stays a list when it is empty.
-  body = { content = OPEN .. text .. CLOSE, allowed_mentions = { parse = json.decode("[]") } },
+  body = { content = OPEN .. text .. CLOSE .. link, allowed_mentions = { parse = json.decode("[]") } },
   -- Otherwise Discord reports success even for a message that it fails to save.
   query = { wait = "true" },
 }

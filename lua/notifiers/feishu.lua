@@ -12,6 +12,9 @@ end
 -- What looks like one is broken all the same.
 local title, rest = notice.defuse(notice.text(), "[<@%]]"):match("^([^\n]*)\n?(.*)$")
 local post = { title = title, content = { { { tag = "text", text = rest ~= "" and rest or title } } } }
+if obj.notice.url then
+  table.insert(post.content, { { tag = "a", text = notice.LINK_TITLE, href = obj.notice.url } })
+end
 local request = { body = { msg_type = "post", content = { post = { en_us = post } } } }
 
 if obj.signed then

@@ -9,7 +9,7 @@ end
 
 local lines = { notice.heading(), notice.head(obj.notice.message, MAX_MESSAGE_LENGTH), unpack(notice.notes()) }
 -- Slack's imitators take a bare @channel as a mention.
-local text = notice.defuse(notice.escapeHtml(table.concat(lines, "\n")), "@")
+local text = notice.defuse(notice.escapeHtml(table.concat(lines, "\n")), "@") .. notice.linkLine()
 
 return {
   body = { text = text, mrkdwn = false, unfurl_links = false, unfurl_media = false },

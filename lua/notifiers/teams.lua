@@ -27,6 +27,9 @@ for index, line in ipairs(lines) do
 end
 
 local card = { ["$schema"] = "http://adaptivecards.io/schemas/adaptive-card.json", type = "AdaptiveCard", version = "1.2", body = blocks }
+if obj.notice.url then
+  card.actions = { { type = "Action.OpenUrl", title = notice.LINK_TITLE, url = obj.notice.url } }
+end
 return {
   body = { type = "message", attachments = { { contentType = "application/vnd.microsoft.card.adaptive", content = card } } },
 }

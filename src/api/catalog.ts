@@ -54,6 +54,8 @@ export interface Catalog {
   notifiers: Record<string, NotifierSpec>;
   /** Whether the chart has given Sluice the right to users' Secrets. */
   stageSecrets?: boolean;
+  /** The origin of the shared dashboard, to which notices link. */
+  dashboardUrl?: string;
 }
 
 export const EMPTY_CATALOG: Catalog = { metricSources: {}, checkTemplates: {}, notifiers: {} };

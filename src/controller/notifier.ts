@@ -13,6 +13,8 @@ import { messageOf } from '../kube/errors.ts';
 import { signedRequest } from './signing.ts';
 
 const MAX_QUEUED = 200;
+/** A release's id is the user's text, and a link must leave room for the message. */
+const LONGEST_ID_IN_LINK = 256;
 const TIMEOUT_SECONDS = 10;
 /** Each wait is twice the last. */
 const RETRIES = { retries: 6, minTimeout: 1000 };
@@ -26,6 +28,8 @@ export interface Notice extends Pick<Summary, 'authors' | 'policy' | 'decisions'
   releaseId: string;
   message: string;
   time: string;
+  /** The release's page, if there is a shared dashboard. */
+  url?: string;
 }
 
 interface Delivery {
@@ -93,10 +97,12 @@ export class Notifier {
   }
 
   #attempt(name: string, notice: Notice): Promise<void> {
-    const spec = this.#dependencies.catalog().notifiers[name];
+    const { notifiers, dashboardUrl } = this.#dependencies.catalog();
+    const spec = notifiers[name];
     if (!spec) throw new Hopeless("no such notifier; add it to the chart's notifiers");
     const limit = { timeoutSeconds: TIMEOUT_SECONDS, waitingFor: 'the endpoint', signal: this.#stopped.signal };
-    return withTimeout(limit, (signal) => this.#post(spec, notice, signal));
+    const linked = dashboardUrl ? { ...notice, url: pageOf(dashboardUrl, notice) } : notice;
+    return withTimeout(limit, (signal) => this.#post(spec, linked, signal));
   }
 
   async #post(spec: NotifierSpec, notice: Notice, signal: AbortSignal): Promise<void> {
@@ -143,4 +149,10 @@ export class Notifier {
   #warn(notifier: string, { event, namespace, rollout }: Notice, cause: string): void {
     this.#dependencies.log.warn({ notifier, event, namespace, rollout, cause }, 'notice not delivered');
   }
+}
+
+function pageOf(dashboardUrl: string, { namespace, rollout, releaseId }: Notice): string {
+  const latest = `${dashboardUrl}/?rollout=${namespace}/${rollout}`;
+  const release = new URLSearchParams({ release: releaseId }).toString();
+  return release.length <= LONGEST_ID_IN_LINK ? `${latest}&${release}` : latest;
 }

@@ -15,7 +15,9 @@ export const EXCHANGE_FIELDS = {
   now: seconds,
   windowSeconds: seconds,
   countFrom: seconds,
-  notice: z.looseObject({ event: text, namespace: text, rollout: text, releaseId: text, message: text }).optional(),
+  notice: z
+    .looseObject({ event: text, namespace: text, rollout: text, releaseId: text, message: text, url: text.optional() })
+    .optional(),
   reply: z
     .looseObject({
       code: z.int('expected an HTTP code without quotes'),

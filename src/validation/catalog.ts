@@ -4,6 +4,7 @@ import { checkTemplateSchema, metricSourceSchema, notifierSchema, type Catalog }
 import { checkProblems } from '../checks/rules.ts';
 
 const mapSchema = z.record(z.string(), z.unknown()).nullish();
+const originSchema = z.url({ protocol: /^https?$/ }).transform((url) => new URL(url).origin);
 
 const usableTemplate = checkTemplateSchema.superRefine((template, context) => {
   for (const problem of checkProblems({ ...template, name: 'template' })) {
@@ -44,6 +45,7 @@ export function parseCatalog(json: string | undefined): { catalog: Catalog; prob
     checkTemplates: section('checkTemplates', usableTemplate),
     notifiers: section('notifiers', notifierSchema),
     stageSecrets: values?.stageSecrets === true,
+    dashboardUrl: originSchema.safeParse(values?.dashboardUrl).data,
   };
   return { catalog, problems };
 }

@@ -1,12 +1,16 @@
 {{- $templates := .Files.Get "files/check-templates.yaml" | fromYaml }}
 {{- range $name, $template := .Values.checkTemplates }}
 {{- $_ := set $templates $name $template }}
+{{- end }}
+{{- $catalog := set (pick .Values "metricSources" "notifiers" "stageSecrets") "checkTemplates" $templates }}
+{{- if and (.Values.dashboard).enabled (.Values.dashboard).url }}
+{{- $_ := set $catalog "dashboardUrl" .Values.dashboard.url }}
 {{- end -}}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "sluice.metadata" (list . "sluice-catalog") | nindent 2 }}
 data:
-  catalog.json: {{ set (pick .Values "metricSources" "notifiers" "stageSecrets") "checkTemplates" $templates | toJson | quote }}
+  catalog.json: {{ $catalog | toJson | quote }}
 {{- with .Values.lua.providers }}
 ---
 apiVersion: v1

@@ -15,10 +15,10 @@ const notice: Notice = {
   time: 't',
 };
 
-function start(notifiers: object, secrets: Record<string, string> = {}, scripts = {}) {
+function start(notifiers: object, secrets: Record<string, string> = {}, scripts = {}, dashboardUrl?: string) {
   const warnings: object[] = [];
   const notifier = new Notifier({
-    catalog: () => parseCatalog(JSON.stringify({ notifiers })).catalog,
+    catalog: () => parseCatalog(JSON.stringify({ notifiers, dashboardUrl })).catalog,
     readSecret: async (_, key) => secrets[key]!,
     ...scriptsOf('notifiers', scripts),
     log: { warn: (fields) => warnings.push(fields) },
@@ -126,4 +126,35 @@ test.each([
   const { notifier, warnings } = start({ chat }, secrets, { 'lua.notifier.own': script });
   await new Promise<void>((resolve) => notifier.send('chat', notice, resolve));
   expect(warnings).toMatchObject([{ cause: 'webhooks [hidden] [hidden] [hidden] [hidden]' }]);
+});
+
+const PAGE = 'https://sluice.example.com/?rollout=shop/web';
+const link = `${PAGE}&release=%3Ca%3E+%40b%26c`;
+const title = 'Open in Sluice';
+
+test.for([
+  ['json', (body) => body.url, link],
+  ['slack', (body) => body.text.split('\n').at(-1), link],
+  ['dingtalk', (body) => body.text.content.split('\n').at(-1), link],
+  ['discord', ({ content }) => [content.length, content.split('```').at(-1)], [2000, `\n<${link}>`]],
+  ['feishu', (body) => body.content.post.en_us.content.at(-1), [{ tag: 'a', text: title, href: link }]],
+  ['teams', (body) => body.attachments[0].content.actions, [{ type: 'Action.OpenUrl', title, url: link }]],
+  [
+    'googlechat',
+    (body) => body.cardsV2[0].card.sections[0].widgets.at(-1),
+    { buttonList: { buttons: [{ text: title, onClick: { openLink: { url: link } } }] } },
+  ],
+])('a %s notice links to its release, however long its text', async ([type, partOf, expected]) => {
+  const { url, requests } = await serve((reply) => reply.end('{"code":0,"errcode":0}'));
+  const { notifier } = start({ hook: { type, url } }, {}, {}, 'https://sluice.example.com/');
+  const long = { ...notice, releaseId: '<a> @b&c', message: 'm'.repeat(5000) };
+  await new Promise<void>((resolve) => notifier.send('hook', long, resolve));
+  expect(partOf(JSON.parse(requests[0].body))).toEqual(expected);
+});
+
+test('a release with a very long id is linked to by its Rollout', async () => {
+  const { url, requests } = await serve((reply) => reply.end());
+  const { notifier } = start({ hook: { type: 'json', url } }, {}, {}, 'https://sluice.example.com');
+  await new Promise<void>((resolve) => notifier.send('hook', { ...notice, releaseId: 'r'.repeat(300) }, resolve));
+  expect(JSON.parse(requests[0].body).url).toBe(PAGE);
 });
