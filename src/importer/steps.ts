@@ -47,7 +47,7 @@ export function canarySteps(canary: Canary, standing: Match[], checks: Checks, s
     if (needsRouter(order) && follow(order, state, trafficRouting, sizing, at)) unseen ??= 'other';
     if (waits(order)) {
       // A person takes the place of an experiment or a plugin.
-      rest(index, analysis ? gateOf(checks.add(analysis, [...at, 'analysis'])) : { pause: pause ?? {} });
+      rest(index, analysis ? gateOf(checks.add(analysis, [...at, 'analysis']), pause) : { pause: pause ?? {} });
       unseen = undefined;
     }
   }
@@ -134,8 +134,10 @@ function withLastApproval(steps: Step[]): Step[] {
   return losesApproval ? [...steps, { ...last, checks: undefined, ...MOVE_ON }] : steps;
 }
 
-function gateOf({ names, seconds, needsPerson }: Imported): Step {
-  return { checks: names.length > 0 ? names : undefined, pause: needsPerson ? {} : { duration: seconds } };
+/** A step may have a pause beside its analysis, and then the longer of the two counts. */
+function gateOf({ names, seconds, needsPerson }: Imported, pause: ArgoStep['pause'] = { duration: 0 }): Step {
+  const duration = needsPerson || pause.duration === undefined ? undefined : Math.max(seconds, pause.duration);
+  return { checks: names.length > 0 ? names : undefined, pause: duration === undefined ? {} : { duration } };
 }
 
 function exposureOf(state: State, routers: TrafficRouting, sizing: Sizing, at: Path): Step {

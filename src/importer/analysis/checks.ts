@@ -56,10 +56,13 @@ export class Checks {
         return this.#addMetric(metric, run, isAdvisory ? report.lenient() : report, ['spec', 'metrics', index]);
       }),
     );
+    const lacksTemplate = templates.some(({ spec }) => !spec);
+    if (parts.length === 0 && !lacksTemplate)
+      this.#importing.report.lacks(at, 'measures nothing; name a template that has metrics, or remove it');
     return {
       names: [...new Set(parts.flatMap(({ names }) => names))],
       seconds: Math.max(0, ...parts.map(({ seconds }) => seconds)),
-      needsPerson: templates.some(({ spec }) => !spec) || parts.some(({ needsPerson }) => needsPerson),
+      needsPerson: lacksTemplate || parts.length === 0 || parts.some(({ needsPerson }) => needsPerson),
     };
   }
 

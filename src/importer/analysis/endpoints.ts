@@ -14,7 +14,8 @@ import {
 } from './query.ts';
 import type { Providers } from './template.ts';
 
-const CREDENTIAL_HEADER = /authorization|cookie|token|key|secret|password/i;
+/** Of a header or a parameter. One that is taken for a credential wrongly only costs a Secret. */
+const CREDENTIAL_NAME = /auth|cookie|token|key|secret|pass|pwd|credential|sig|session|jwt/i;
 
 type Endpoint = Providers['prometheus' | 'web'];
 
@@ -69,6 +70,10 @@ export function webQuery(provider: Providers['web'], context: ProviderContext): 
   };
 }
 
+export function hasCredential({ username, password, searchParams }: URL): boolean {
+  return Boolean(username || password) || [...searchParams.keys()].some((name) => CREDENTIAL_NAME.test(name));
+}
+
 function asJsonPath(place: Place): string {
   const steps = place.map((step) => {
     if (typeof step === 'number' || step === '*') return `[${step}]`;
@@ -102,7 +107,7 @@ function connectionTo(
   const settings: Omit<MetricSource, 'type'> = { url: asText(address, 'url', UNKNOWN_URL) };
   for (const { key: name, value } of headers) {
     const [, token] = (name.toLowerCase() === 'authorization' && /^Bearer (.*)$/is.exec(value)) || [];
-    const isCredential = CREDENTIAL_HEADER.test(name) || namesSecret(value, args);
+    const isCredential = CREDENTIAL_NAME.test(name) || namesSecret(value, args);
     if (token !== undefined) settings.bearerToken = asSecret(token, 'token', 'the bearer token');
     else {
       const written = isCredential

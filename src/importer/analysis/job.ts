@@ -2,6 +2,7 @@
 import { CRON_JOB } from '../../api/cluster.ts';
 import { digest, same } from '../../api/json.ts';
 import { filled, whyUnfilled, type Arguments } from './arguments.ts';
+import { withWorkloadName } from './names.ts';
 import type { ProviderContext } from './query.ts';
 import type { Providers } from './template.ts';
 
@@ -20,8 +21,9 @@ export function importJob(written: Job, checkName: string, context: ProviderCont
   const { name: rolloutName, namespace } = rollout.metadata;
   const job = structuredClone(written);
   const pod = job.spec.template.spec;
-  pod.containers = pod.containers.map((container) => withEnvironment(container, args));
-  pod.initContainers = pod.initContainers?.map((container) => withEnvironment(container, args));
+  const imported = (container: Container): Container => withWorkloadName(withEnvironment(container, args), rollout);
+  pod.containers = pod.containers.map(imported);
+  pod.initContainers = pod.initContainers?.map(imported);
   const unfilled = whyUnfilled(job, args);
   if (unfilled) return report.lacks(at, unfilled);
   if (job.spec.activeDeadlineSeconds === undefined) {

@@ -3,12 +3,12 @@ import { metricSourceSchema } from '../../api/catalog.ts';
 import type { Check } from '../../api/checks.ts';
 import { same } from '../../api/json.ts';
 import type { Path } from '../../api/problems.ts';
-import { withoutArgoLabel } from '../marks.ts';
 import type { Report } from '../report.ts';
 import { filled, whyUnfilled } from './arguments.ts';
 import { readCondition, type Limit } from './conditions.ts';
-import { prometheusQuery, webQuery } from './endpoints.ts';
+import { hasCredential, prometheusQuery, webQuery } from './endpoints.ts';
 import { importJob } from './job.ts';
+import { warnOfRevisionLabel, whyCandidateIsMissed, withWorkloadName } from './names.ts';
 import type { ProviderContext, Query } from './query.ts';
 import type { ChartSources } from './sources.ts';
 import type { Metric } from './template.ts';
@@ -75,17 +75,25 @@ function queryOf({ provider }: Metric, context: ProviderContext): Query | undefi
 }
 
 /** A query has variables. A source is in the chart and has none, so there the Rollout's namespace is written out. */
-function completed(asked: Query, { args, rollout, report, at }: ProviderContext): Query | undefined {
-  const query = withoutArgoLabel(filled(asked.query, args, ({ variable }) => variable && `$(${variable})`));
+function completed(asked: Query, context: ProviderContext): Query | undefined {
+  const { args, rollout, report, at } = context;
+  const query = withWorkloadName(
+    filled(asked.query, args, ({ variable }) => variable && `$(${variable})`),
+    rollout,
+  );
   const source = filled(asked.source, args, ({ variable }) =>
     variable === 'namespace' ? rollout.metadata.namespace : undefined,
   );
-  const unfilled = whyUnfilled([query, source], args);
-  if (unfilled) return report.lacks(at, unfilled);
+  const fault = whyUnfilled([query, source], args) ?? whyCandidateIsMissed(query, rollout);
+  if (fault) return report.lacks(at, fault);
   const [issue] = metricSourceSchema.safeParse(source).error?.issues ?? [];
   if (issue) return report.lacks(at, `makes a source that the chart would refuse; ${issue.message}`);
-  if (new URL(source.url).password)
-    return report.lacks(at, 'has a password in its address; move it to authentication.basicAuth');
+  if (hasCredential(new URL(source.url)))
+    return report.lacks(
+      at,
+      'has a password in its address, or another credential; move it to authentication.basicAuth or a header',
+    );
+  warnOfRevisionLabel(query, context);
   return { ...asked, query, source };
 }
 

@@ -18,13 +18,17 @@ export interface Timing {
 export function timingOf(metric: Metric, isBackground: boolean, report: Report, at: Path): Timing {
   const { initialDelay = 0, interval = 0, failureLimit = 0, consecutiveSuccessLimit: inARow } = metric;
   const count = metric.count || (interval ? undefined : 1);
+  const samples = inARow || count;
   if (metric.provider.job) {
     if (count !== 1)
       report.differs(
         at,
         'Sluice runs the Job once, and fails if it fails; loop inside the Job, or set its backoffLimit',
       );
-    return { check: { initialDelaySeconds: metric.initialDelay }, seconds: 0 };
+    return {
+      check: { initialDelaySeconds: metric.initialDelay },
+      seconds: isBackground ? 0 : secondsOf(metric, samples, report, at),
+    };
   }
   const check = {
     initialDelaySeconds: metric.initialDelay,
@@ -32,20 +36,26 @@ export function timingOf(metric: Metric, isBackground: boolean, report: Report, 
     failureThreshold: failureThresholdOf(failureLimit, count, report, at),
   };
   if (isBackground) {
-    warnOfBackground(Math.max(interval, initialDelay), inARow || count, report, at);
+    warnOfBackground(Math.max(interval, initialDelay), samples, report, at);
     return { check, seconds: 0 };
   }
-  const samples = inARow || count;
-  if (samples === undefined) {
-    report.differs(
-      [...at, 'interval'],
-      'without a count Argo measures until someone promotes, so the step waits for approval',
-    );
-    return { check };
-  }
-  const good = inARow || samples - Math.max(failureLimit, 0);
+  const good = inARow || (count ?? 1) - Math.max(failureLimit, 0);
   const successThreshold = good > 1 ? Math.min(good, MOST_SAMPLES) : undefined;
-  return { check: { ...check, successThreshold }, seconds: initialDelay + interval * (samples - 1) };
+  return { check: { ...check, successThreshold }, seconds: secondsOf(metric, samples, report, at) };
+}
+
+function secondsOf(
+  { initialDelay = 0, interval = 0 }: Metric,
+  samples: number | undefined,
+  report: Report,
+  at: Path,
+): Timing['seconds'] {
+  if (samples !== undefined) return initialDelay + interval * (samples - 1);
+  report.differs(
+    [...at, 'interval'],
+    'without a count Argo measures until someone promotes, so the step waits for approval',
+  );
+  return undefined;
 }
 
 function failureThresholdOf(failureLimit: number, count: number | undefined, report: Report, at: Path): number {

@@ -24,11 +24,9 @@ export function datadogQuery(provider: Providers['datadog'], context: ProviderCo
   const query = datadogExpression(provider, interval, context);
   if (query === undefined) return undefined;
   const original = secretRef.name || 'datadog';
-  const { secretName, need } = copyOfSecret(
-    original,
-    secretRef.namespaced ? context.rollout.metadata.namespace : undefined,
-  );
-  const settings = settingsIn(original, context);
+  const namespace = secretRef.namespaced ? context.rollout.metadata.namespace : undefined;
+  const { secretName, need } = copyOfSecret(original, namespace);
+  const settings = settingsIn(original, context, namespace);
   return {
     source: {
       type: 'datadog',
@@ -147,12 +145,16 @@ function windowOf(seconds: number): Pick<MetricSource, 'windowSeconds' | 'maxAge
   return { windowSeconds, maxAgeSeconds: Math.min(windowSeconds + SPARE_AGE_SECONDS, DAY_SECONDS) };
 }
 
-/** The contents of a Secret among the files. Only addresses and account names are taken from it. */
-function settingsIn(name: string, { secrets }: ProviderContext): StringMap | undefined {
-  const secret: (KubeObject & { data?: StringMap; stringData?: StringMap }) | undefined = secrets.findLast(
-    ({ metadata }) => metadata.name === name,
+/**
+ * The contents of a Secret among the files. Only addresses and account names are taken from it. Without `namespace` it is in
+ * Argo's own, which the files do not name, so none of several namesakes is believed: the keys would go to its address.
+ */
+function settingsIn(name: string, { secrets }: ProviderContext, namespace?: string): StringMap | undefined {
+  const possible: (KubeObject & { data?: StringMap; stringData?: StringMap })[] = secrets.filter(
+    ({ metadata }) => metadata.name === name && (!namespace || (metadata.namespace ?? namespace) === namespace),
   );
-  if (!secret) return undefined;
+  const secret = possible.at(-1);
+  if (!secret || possible.some(({ metadata }) => metadata.namespace !== secret.metadata.namespace)) return undefined;
   const decoded = Object.entries(secret.data ?? {}).map(([key, value]) => [
     key,
     Buffer.from(value, 'base64').toString(),

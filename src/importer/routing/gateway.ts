@@ -4,8 +4,8 @@ import { selects } from '../../api/labels.ts';
 import { groupKind } from '../../api/rollout.ts';
 import type { Routing } from '../../api/spec.ts';
 import { GATEWAY_PLUGIN, oneAndMore, TRAFFIC_ROUTING, type Canary } from '../argo.ts';
-import type { Importing } from '../report.ts';
-import { findRoute, namedBy, rulesAt, takeOverRules, type Services } from './backends.ts';
+import type { Importing, Report } from '../report.ts';
+import { findRoute, namedBy, objectsAt, rulesAt, takeOverRules, type Rule, type Services } from './backends.ts';
 
 const AT = [...TRAFFIC_ROUTING, 'plugins', GATEWAY_PLUGIN];
 const KINDS = { httpRoute: HTTP_ROUTE, grpcRoute: GRPC_ROUTE };
@@ -71,9 +71,29 @@ function routeNames(field: keyof typeof KINDS, canary: Canary, services: Service
     // The API server fills these in, so a file may have them on one backend only.
     settingsOf: (backend: Record<string, unknown>) => ({ group: '', kind: 'Service', ...settingsOf(backend) }),
   };
-  for (const name of services.takeTurns ? [] : names) {
+  for (const name of names) {
     const route = findRoute({ ...kind, name }, AT, importing);
-    if (route) takeOverRules(rulesAt(route.object, 'spec.rules'), dialect, report.about(route));
+    if (!route) continue;
+    const rules = rulesAt(route.object, 'spec.rules');
+    if (canary.pingPong) refuseHalfPairs(rules, canary.pingPong, report.about(route));
+    else takeOverRules(rules, dialect, report.about(route));
   }
   return names;
+}
+
+/** Argo splits the rules that name both Services, and Sluice each that names the one whose turn it is. */
+function refuseHalfPairs(
+  rules: Rule[],
+  { pingService, pongService }: NonNullable<Canary['pingPong']>,
+  report: Report,
+): void {
+  for (const { rule, path } of rules) {
+    const names = objectsAt(rule, 'backendRefs').map(({ name }) => name);
+    if (names.includes(pingService) === names.includes(pongService)) continue;
+    const remedy = 'move it to an object that the Rollout does not name, or give it both Services';
+    report.lacks(
+      path,
+      `Argo leaves this rule on one Service, and Sluice would give the candidate a share of it; ${remedy}`,
+    );
+  }
 }

@@ -21,7 +21,13 @@ export function nginxRouters(
     );
   }
   return oneAndMore(nginx?.stableIngress, nginx?.stableIngresses).map((name) => {
-    const annotations = find(neighbours, { ...INGRESS, name })?.object.metadata.annotations ?? {};
+    const ingress = find(neighbours, { ...INGRESS, name })?.object;
+    if (!ingress)
+      report.differs(
+        AT,
+        `Ingress ${name} is not in these files, so any cookie affinity is not carried over; add its file with -f`,
+      );
+    const annotations = ingress?.metadata.annotations ?? {};
     // Under the Ingress's own cookie, visitors keep their pods as they did with Argo.
     const cookie = annotations[`${NGINX}/session-cookie-name`] ?? 'INGRESSCOOKIE';
     return { ingress: { name }, sticky: annotations[`${NGINX}/affinity`] === 'cookie' ? { cookie } : undefined };

@@ -1,8 +1,8 @@
 /** Argo's trafficRouting as Sluice's trafficRoutings. */
-import { valueAt } from '../../api/json.ts';
+import { isObject, valueAt } from '../../api/json.ts';
 import type { Match, Routing } from '../../api/spec.ts';
-import { CANARY, CONTOUR_PLUGIN, GATEWAY_PLUGIN, type Canary } from '../argo.ts';
-import type { Importing } from '../report.ts';
+import { CANARY, CONTOUR_PLUGIN, GATEWAY_PLUGIN, TRAFFIC_ROUTING, type Canary } from '../argo.ts';
+import type { Importing, Report } from '../report.ts';
 import { albRouters } from './alb.ts';
 import type { Services } from './backends.ts';
 import { gatewayRouters } from './gateway.ts';
@@ -21,7 +21,7 @@ export function canaryRoutings(canary: Canary, importing: Importing): Routings {
   const { trafficRouting: routers = {}, pingPong } = canary;
   const { nginx, alb, istio, traefik, apisix, plugins = {} } = routers;
   if (![nginx, alb, istio, traefik, apisix, plugins[GATEWAY_PLUGIN], plugins[CONTOUR_PLUGIN]].some(Boolean)) {
-    refusePinnedServices(canary, importing);
+    refuseUnrouted(canary, importing);
     return NONE;
   }
   const service = stableServiceOf(canary, importing);
@@ -48,10 +48,23 @@ export function canaryRoutings(canary: Canary, importing: Importing): Routings {
   return { routings, standingMatches: nginxMatches(routers, importing.report) };
 }
 
-/** Argo pins these Services even without a router. A router that cannot be imported has an error of its own. */
-function refusePinnedServices(canary: Canary, { rollout, report }: Importing): void {
+function refuseUnrouted(canary: Canary, { rollout, report }: Importing): void {
+  const written = valueAt(rollout, TRAFFIC_ROUTING.join('.'));
+  if (!isObject(written)) return refusePinnedServices(canary, report);
+  const { maxTrafficWeight: _weight, managedRoutes: _routes, plugins, ...routers } = written;
+  // A router that cannot be imported has an error of its own.
+  if (Object.keys({ ...routers, ...(isObject(plugins) && plugins) }).length > 0) return;
+  report.lacks(
+    TRAFFIC_ROUTING,
+    'names no router. Argo then keeps stable at full size and each Service on one version, and Sluice would do neither. ' +
+      'Name a router, use blueGreen, or remove trafficRouting if requests may follow pod counts',
+  );
+}
+
+/** Argo pins these Services even without a router. */
+function refusePinnedServices(canary: Canary, report: Report): void {
   const field = (['stableService', 'canaryService', 'pingPong'] as const).find((name) => canary[name]);
-  if (!field || valueAt(rollout, 'spec.strategy.canary.trafficRouting')) return;
+  if (!field) return;
   report.lacks(
     [...CANARY, field],
     'Argo keeps such a Service on one version. Without a router Sluice does not, so it would reach both. ' +

@@ -241,3 +241,81 @@ test('a Job has one CronJob for each set of arguments, whose name fits', async (
     expect(steps.flatMap(({ checks }) => checks)).toEqual(['health', 'health-2', 'health']);
   }
 });
+
+test.each([
+  [{}, approval],
+  [{ duration: '1h' }, { pause: { duration: 3600 } }],
+  [{ duration: 5 }, { pause: { duration: 60 } }],
+])('a step with both an analysis and the pause %j keeps both', async (pause, gate) => {
+  const rollout = argo({ canary: { steps: [{ setWeight: 20 }, { analysis: use, pause }] } });
+  const { steps } = await imported([health({ ...good, interval: '1m', count: 2 }), rollout]);
+  expect(steps).toEqual([{ replicas: '20%', checks: ['success-rate'], ...gate }]);
+});
+
+test.each([
+  [{ templateName: 'health' }, health(good)],
+  [{ templates: [] }, health(good)],
+  [use, analysisTemplate('health', { metric: [] })],
+  [use, analysisTemplate('health', {})],
+])('an analysis %j that comes to no metric is an error, and an approval if forced', async (analysis, template) => {
+  const { stderr, steps } = await imported(
+    [template, argo({ canary: { steps: [{ setWeight: 20 }, { analysis }] } })],
+    '--force',
+  );
+  expect(stderr).toMatch(/error: .*analysis: measures nothing; /);
+  expect(steps).toEqual([{ replicas: '20%', ...approval }]);
+});
+
+test.each([
+  [{ interval: '5m', count: 4 }, { pause: { duration: 900 } }],
+  [{ interval: '5m' }, approval],
+])('the step of a Job with %j lasts as long as in Argo', async (timing, gate) => {
+  const { steps } = await imported(measuring({ ...jobOf({}), ...timing }));
+  expect(steps).toEqual([{ replicas: '20%', checks: ['health'], ...gate }]);
+});
+
+const asking = (query) => ({ ...good, provider: { prometheus: { address: 'http://metrics:9090', query } } });
+
+test("Argo's revision label gets its new name in a Job and in a scrape too, and a query says that it needs it", async () => {
+  const relabelings = [{ sourceLabels: ['__meta_kubernetes_pod_label_rollouts_pod_template_hash'] }];
+  const monitor = object('monitoring.coreos.com/v1', 'PodMonitor', 'web', { podMetricsEndpoints: [{ relabelings }] });
+  const job = jobOf({ args: ['get', 'pods', '-l', 'rollouts-pod-template-hash={{args.hash}}'] });
+  const { stdout } = await imported([monitor, ...measuring(job, [], { args: use.args })]);
+  expect(stdout).toContain('- __meta_kubernetes_pod_label_pod_template_hash\n');
+  expect(stdout).toContain('- pod-template-hash=$(SLUICE_CANARY_REVISION)\n');
+  expect((await inline(good)).stderr).toMatch(/warning: .*finds nothing unless .* label pod-template-hash/);
+});
+
+test('pods that were named after the Rollout are looked for under the name of its workloadRef', async () => {
+  const [, { spec, ...rollout }] = measuring({}, [], { args: use.args });
+  const { selector, template, strategy } = spec;
+  const objects = [
+    object('apps/v1', 'Deployment', 'shop', { selector, template }),
+    {
+      ...rollout,
+      spec: { replicas: 5, strategy, workloadRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'shop' } },
+    },
+  ];
+  const query = 'errors{pod=~"web-{{args.hash}}-.*", other="my-web-{{args.hash}}"}';
+  const { checks } = (await imported([health(asking(query)), ...objects])).spec;
+  expect(checks[0].prometheus.query).toBe('errors{pod=~"shop-$(canaryRevision)-.*", other="my-web-$(canaryRevision)"}');
+  const { stdout } = await imported([health(jobOf({ args: ['rs/web-{{args.hash}}'] })), ...objects]);
+  expect(stdout).toContain('- rs/shop-$(SLUICE_CANARY_REVISION)\n');
+});
+
+test('with Istio subsets, a query for the one Service is an error, since the candidate leaves it', async () => {
+  const destinationRule = { name: 'web', stableSubsetName: 'old', canarySubsetName: 'new' };
+  const trafficRouting = { istio: { virtualService: { name: 'web' }, destinationRule } };
+  const withQuery = (query) =>
+    imported([
+      health(asking(query)),
+      object('networking.istio.io/v1', 'DestinationRule', 'web', { host: 'web', subsets: [] }),
+      argo({ canary: { trafficRouting, steps: [{ setWeight: 20 }, { analysis: use }] } }),
+    ]);
+  expect(await withQuery('errors{destination_service=~"web.shop.svc.cluster.local"}')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/error: .*would measure stable alone.*\$\(canaryService\)/),
+  });
+  const mended = 'errors{destination_service_name="$(canaryService)", destination_service_namespace="shop"}';
+  expect((await withQuery(mended)).code).toBe(0);
+});

@@ -256,3 +256,34 @@ test("visitors stay sticky on an ALB, and under nginx's own cookie", async () =>
   ]);
   expect(trafficRoutings[0].sticky).toEqual({ cookie: 'visit' });
 });
+
+test.each([{}, { managedRoutes: [] }, { plugins: {} }])(
+  'the trafficRouting %j is an error, since Argo keeps stable whole and its Services pinned',
+  async (trafficRouting) => {
+    expect(await imported([routed(trafficRouting, steps)])).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/error: .*trafficRouting: names no router/),
+    });
+  },
+);
+
+test('an Ingress that is not in the files is named, since its affinity would be lost', async () => {
+  expect((await imported([routed(viaNginx, steps)])).stderr).toMatch(
+    /warning: .*Ingress web is not in these files, so .*affinity/,
+  );
+});
+
+test('with ping-pong too, a rule that only Sluice would split is an error', async () => {
+  const rule = (path, ...names) => ({
+    matches: [{ path: { type: 'PathPrefix', value: path } }],
+    backendRefs: names.map((name, index) => ({ name, port: 80, weight: index ? 0 : 100 })),
+  });
+  const pingPong = { pingService: 'ping', pongService: 'pong' };
+  const rollout = argo({ canary: { pingPong, trafficRouting: viaGateway({ httpRoute: 'web' }), steps } });
+  const objects = [rollout, service('ping'), service('pong')];
+  const route = gatewayRoute('HTTPRoute', 'web', rule('/', 'ping', 'pong'));
+  expect((await imported([...objects, route])).find('HTTPRoute')).toEqual(route);
+  route.spec.rules.push(rule('/admin', 'ping'), rule('/docs', 'pong'), rule('/help', 'desk'));
+  const { stderr } = await imported([...objects, route]);
+  expect(stderr.match(/rules\[\d\](?=: Argo leaves this rule)/g)).toEqual(['rules[1]', 'rules[2]']);
+});

@@ -214,3 +214,36 @@ test('--values-to writes the values, and never over a file that says something e
   });
   expect(readFileSync(file, 'utf8')).toBe('replicas: 3\n');
 });
+
+test.each(['X-Auth', 'X-Signature', 'X-Session-Id', 'X-Credentials', 'X-JWT', 'X-Passphrase'])(
+  'the header %s is taken for a credential',
+  async (key) => {
+    const web = { url: 'http://desk/health', headers: [{ key, value: 'hunter2' }] };
+    const { code, stdout, stderr } = await imported(measuring({ provider: { web }, successCondition: 'result < 1' }));
+    expect([code, `${stdout}${stderr}`.includes('hunter2')]).toEqual([0, false]);
+  },
+);
+
+test.each(['https://hunter2@metrics', 'https://me:hunter2@metrics', 'https://metrics?token=hunter2'])(
+  'the address %s is refused, and not repeated',
+  async (address) => {
+    const prometheus = { address, query: 'up' };
+    const { code, stderr } = await imported(measuring({ provider: { prometheus }, successCondition }));
+    expect([code, stderr.includes('hunter2')]).toEqual([1, false]);
+  },
+);
+
+test("a vendor's settings come from the Secret that Argo reads, and not from a namesake", async () => {
+  const inNamespace = (object, namespace) => ({ ...object, metadata: { ...object.metadata, namespace } });
+  const [own, other] = ['eu', 'com'].map((site) => secret('datadog', { address: `https://api.datadoghq.${site}` }));
+  const objectsFor = (secretRef) =>
+    measuring({ provider: { datadog: { ...datadog, secretRef } }, successCondition }).map((each) =>
+      inNamespace(each, 'shop'),
+    );
+  const namespaced = objectsFor({ name: 'datadog', namespaced: true });
+  const { source } = await sourceOf([...namespaced, inNamespace(own, 'shop'), inNamespace(other, 'desk')]);
+  expect(source.url).toBe('https://api.datadoghq.eu');
+  // The files do not say which namespace is Argo's.
+  const { stderr } = await sourceOf([...objectsFor({}), own, inNamespace(other, 'desk')]);
+  expect(stderr).toContain('the address in that Secret as its url');
+});
