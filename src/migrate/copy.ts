@@ -21,11 +21,12 @@ export async function readCopy(
   const crds = survey.crds.filter(({ spec }) => spec.group === GROUP);
   const retired = crds.filter(({ metadata }) => RETIRED_CRDS.includes(metadata.name));
   const records = await Promise.all(retired.map((crd) => cluster.list(storedKind(crd))));
-  const installed = [...crds, mutating, await cluster.get(VALIDATING), survey.scripts, ...parts, ...records.flat()];
+  const installed = [...crds, mutating, await cluster.get(VALIDATING), ...parts, ...records.flat()];
   const origin = `# Of the release ${release?.name} in the namespace ${release?.namespace}, with chart version ${release?.chart?.version}.`;
   return {
     'rollouts.yaml': listOf([...survey.trafficRoutings, ...survey.rollouts]),
     'workloads-and-routes.yaml': listOf(survey.objects),
+    ...(survey.scripts && { 'scripts.yaml': listOf([survey.scripts]) }),
     'kruise.yaml': listOf(installed.filter((each) => each !== undefined).filter(({ kind }) => kind !== 'Secret')),
     ...(release?.values && { 'kruise-values.yaml': `${origin}\n${toYaml(release.values)}\n` }),
   };

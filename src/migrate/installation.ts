@@ -21,6 +21,7 @@ export const CRD = { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourc
 /** Kruise's kinds that Sluice does not serve. */
 export const RETIRED_CRDS = [`batchreleases.${GROUP}`, `rollouthistories.${GROUP}`];
 export const KRUISE_CHART = 'kruise-rollout';
+export const KRUISE_SERVICE = 'kruise-rollout-webhook-service';
 
 export interface Requirement {
   key: string;
@@ -57,7 +58,7 @@ export interface Crd extends KubeObject {
     group: string;
     names: { kind: string; plural: string };
     versions: { name: string; storage: boolean }[];
-    conversion?: { strategy: string };
+    conversion?: { strategy: string; webhook?: { clientConfig?: { service?: { name: string } } } };
   };
 }
 

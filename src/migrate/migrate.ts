@@ -37,10 +37,10 @@ export async function migrate(tools: Tools, request: Request): Promise<void> {
   }
   const kruise = await findKruise(cluster);
   if (!kruise) return say('This cluster has no Kruise Rollout, so there is nothing to move.');
-  const chart = readChart(await helm.render(kruise.namespace));
-  const move = { ...tools, ...request, kruise, chart, titles: stepTitles(kruise, chart) };
   const earlier = journalOf(kruise);
   if (earlier) say(describeInterruption(earlier));
+  const chart = readChart(await helm.render(kruise.namespace));
+  const move = { ...tools, ...request, kruise, chart, titles: stepTitles(kruise, chart) };
   const journal =
     earlier?.stage === 'HandingOver' ? await resume(move, earlier).catch(adding(HALF_WAY)) : await begin(move, earlier);
   if (!journal) return say('\nNothing is in the way, and nothing was changed. To move, run this again with --apply.');

@@ -42,7 +42,8 @@ async function waitFor({ patienceMs }: Tools, pending: () => Promise<string | un
   for (const deadlineMs = Date.now() + patienceMs; ; await sleep(POLL_MS)) {
     const cause = await pending();
     if (cause === undefined) return;
-    if (Date.now() > deadlineMs) throw new Error(`after ${patienceMs / 1000} s, ${cause}`);
+    if (Date.now() > deadlineMs)
+      throw new Error(`after ${patienceMs / 1000} s, ${cause}. If it only needs longer, raise --timeout`);
   }
 }
 
@@ -126,7 +127,9 @@ export async function installSluice(tools: Tools, namespace: string, chart: Char
   await waitFor(tools, async () => {
     const { metadata, status } = (await cluster.get<Controller>(refOf(chart.controller))) ?? {};
     const isReady = status?.observedGeneration === metadata?.generation && (status?.availableReplicas ?? 0) > 0;
-    return isReady ? undefined : `no pod of ${titleOf(chart.controller)} is ready`;
+    return isReady
+      ? undefined
+      : `no pod of ${titleOf(chart.controller)} is ready; see why with \`kubectl describe pods -n ${namespace}\``;
   });
 }
 

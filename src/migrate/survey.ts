@@ -12,7 +12,7 @@ import type { KindRef, KubeObject, ObjectRef, StringMap } from '../kube/objects.
 import { selects } from '../traffic/selectors.ts';
 import type { Chart } from './chart.ts';
 import { describeRecords, listRecords } from './helm.ts';
-import { CRD, fixedParts, helmOwnerOf, MUTATING, storedKind } from './installation.ts';
+import { CRD, fixedParts, helmOwnerOf, KRUISE_SERVICE, MUTATING, storedKind, VALIDATING } from './installation.ts';
 import type { Controller, Crd, HelmRelease, Installation, WebhookConfiguration } from './installation.ts';
 import { namespacesOf, referencesOf, type Survey } from './surroundings.ts';
 
@@ -31,7 +31,7 @@ const BYSTANDERS = [
 /** Undefined if the cluster has no Kruise Rollout. */
 export async function findKruise(cluster: Cluster): Promise<Installation | undefined> {
   const mutating = await cluster.get<WebhookConfiguration>(MUTATING);
-  if (!mutating) return undefined;
+  if (!mutating) return refuseRemains(cluster);
   const address = mutating.webhooks?.[0]?.clientConfig.service;
   if (!address)
     throw new Error(`${MUTATING.name} names no Service; only a Kruise that runs in the cluster can be moved`);
@@ -47,6 +47,17 @@ export async function findKruise(cluster: Cluster): Promise<Installation | undef
   const others = await Promise.all([...accounts, ...fixedParts(namespace)].map((ref) => cluster.get(ref)));
   const parts = [controller, service, ...others].filter((part) => part !== undefined);
   return { namespace, mutating, service, controller, parts, release: await releaseOf(cluster, mutating) };
+}
+
+/** A move removes the mutating configuration last. So if more of Kruise is left, someone else has removed it. */
+async function refuseRemains(cluster: Cluster): Promise<undefined> {
+  const crd = await cluster.get<Crd>({ ...CRD, name: CRD_NAME });
+  const isConvertedByKruise = crd?.spec.conversion?.webhook?.clientConfig?.service?.name === KRUISE_SERVICE;
+  if (!isConvertedByKruise && !(await cluster.get(VALIDATING))) return undefined;
+  throw new Error(
+    `parts of Kruise Rollout are here, but not ${MUTATING.name}, so it may be that nothing stages a change; stop your ` +
+      'pipelines, install Kruise again as under "Going back" in docs/from-kruise.md, and run this again',
+  );
 }
 
 async function releaseOf(cluster: Cluster, object: KubeObject): Promise<HelmRelease | undefined> {

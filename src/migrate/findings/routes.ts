@@ -33,7 +33,17 @@ export function scriptFindings(survey: Survey, chart: Chart): Finding[] {
   });
   const ownAlb = configMapKey({ classType: AWS_ALB });
   const kept = `${ownAlb} goes on steering your ALBs; remove the key between releases to use Sluice's own router`;
-  return [...woken, ...(has(ownAlb) ? [worthKnowing(scripts, kept)] : [])];
+  return [...woken, ...unlistedFindings(scripts, chart), ...(has(ownAlb) ? [worthKnowing(scripts, kept)] : [])];
+}
+
+/** With any script in the values, the whole ConfigMap becomes a part of Sluice's release. */
+function unlistedFindings(scripts: NonNullable<Survey['scripts']>, chart: Chart): Finding[] {
+  const unlisted = Object.keys(scripts.data ?? {}).filter((key) => chart.scripts[key] === undefined);
+  if (Object.keys(chart.scripts).length === 0 || unlisted.length === 0) return [];
+  const message =
+    `with lua.providers Helm would own it, and could delete it along with ${unlisted.join(', ')}, which the values ` +
+    'lack; give every script in lua.providers, or none';
+  return [inTheWay(scripts, message)];
 }
 
 /** With any of these, a release cannot be rehearsed. */

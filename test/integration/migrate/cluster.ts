@@ -143,9 +143,10 @@ export class MemoryCluster {
   }
 
   /** Runs the command, and gives what it printed and its error. */
-  async migrate({ apply = false, values = {}, copyTo = this.folder } = {}) {
+  async migrate({ apply = false, values = {} as any, copyTo = this.folder } = {}) {
     const lines = [];
-    const helm = { render: async () => sluiceObjects(values), install: () => this.#install(values) };
+    const render = async () => (values.refusal ? Promise.reject(new Error(values.refusal)) : sluiceObjects(values));
+    const helm = { render, install: () => this.#install(values) };
     const say = (text) => void lines.push(text);
     const error = await migrate({ cluster: this, helm, patienceMs: 0 }, { apply, copyTo, say }).catch((e) => e.message);
     return { text: lines.join('\n'), error };

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { CRD, HOME, KRUISE, MUTATING, R } from './cluster.ts';
-import { release, shop } from './shop.ts';
+import { release, scripts, shop } from './shop.ts';
 
 const CANARY_STYLE = { spec: { strategy: { canary: { enableExtraWorkloadForCanary: true } } } };
 
@@ -89,8 +89,9 @@ test('a move leaves nothing of Kruise but the kinds that Sluice serves', async (
   ]);
 });
 
-test('the copy has the Rollouts, the routes and the last values, no Secret, and is private', async () => {
+test('the copy has the Rollouts, the routes, the scripts and the last values, no Secret, and is private', async () => {
   const cluster = midRelease();
+  cluster.put(scripts({ 'lua.traffic.routing.ingress.ours': 'return {}' }));
   await cluster.migrate({ apply: true });
   const [folder] = cluster.copies();
   const read = (name) => readFileSync(join(folder, name), 'utf8');
@@ -98,6 +99,7 @@ test('the copy has the Rollouts, the routes and the last values, no Secret, and 
   expect(parse(read('rollouts.yaml')).items).toMatchObject([{ status: { canaryStatus: { currentStepIndex: 2 } } }]);
   expect(kindsIn('workloads-and-routes.yaml')).toEqual(expect.arrayContaining(['Deployment', 'Service', 'HTTPRoute']));
   expect(kindsIn('kruise.yaml')).toEqual(expect.arrayContaining([CRD, 'Deployment', 'BatchRelease']));
+  expect(kindsIn('scripts.yaml')).toEqual(['ConfigMap']);
   expect(read('kruise.yaml')).not.toContain('a-private-key');
   expect(read('kruise-values.yaml')).toMatch(/^# .* kruise-rollout .* default, .* 0\.6\.2\.\nreplicaCount: 10\n$/);
   expect(statSync(folder).mode & 0o077).toBe(0);
@@ -179,6 +181,12 @@ describe('once Kruise has been removed', () => {
     expect(text).toContain('namespace shop; add it to watchNamespaces');
   });
 
+  test('values that Helm refuses do not hide that the move is half done', async () => {
+    const cluster = await halfMoved();
+    const { text, error } = await cluster.migrate({ apply: true, values: { refusal: 'give image.repository' } });
+    expect([text, error]).toEqual([expect.stringMatching(/^An earlier move did not end/), 'give image.repository']);
+  });
+
   test('a Kruise that is installed again is checked from the start', async () => {
     const cluster = await halfMoved();
     cluster.installKruise();
@@ -198,4 +206,15 @@ test('a Kruise that someone starts again after the point of no return is checked
   cluster.edit('Deployment', KRUISE, { spec: { replicas: 1 } });
   cluster.edit('Rollout', 'web', CANARY_STYLE);
   expect((await cluster.migrate({ apply: true })).error).toBe('1 thing is in the way. Nothing was changed');
+});
+
+test('a Sluice that does not get ready leaves edits refused, and the error says where to look', async () => {
+  const cluster = midRelease();
+  cluster.onWrite = () => {
+    if (cluster.find('Deployment', 'sluice'))
+      cluster.edit('Deployment', 'sluice', { status: { availableReplicas: 0 } });
+  };
+  const { error } = await cluster.migrate({ apply: true });
+  expect(error).toMatch(/is ready; see .*`kubectl describe pods -n kruise-rollout`.*--timeout\. .* edits are refused/);
+  expect(cluster.find('MutatingWebhookConfiguration', MUTATING)).toBeDefined();
 });

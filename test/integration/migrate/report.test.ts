@@ -145,6 +145,11 @@ const OBSTACLES: Record<string, [Change[], RegExp, object?]> = {
     [routed(viaIstio), add(scripts(ISTIO_SCRIPT))],
     /Kruise ignores lua\.traffic\.routing\.VirtualService/,
   ],
+  'a script that Helm would take over and the values lack': [
+    [add(scripts({ 'lua.traffic.routing.ingress.ours': 'return {}', ...ISTIO_SCRIPT }))],
+    /Helm would own it.*lua\.traffic\.routing\.ingress\.ours/,
+    { more: [scripts(ISTIO_SCRIPT)] },
+  ],
   'a script that is missing': [
     [routed({ ingress: { name: 'web', classType: 'ours' } })],
     /needs the script .*ingress\.ours/,
@@ -265,4 +270,17 @@ test('names everything that is in the way at once, and keeps a user’s text off
 test('is only for an administrator', async () => {
   const { error } = await run([(cluster) => (cluster.isAdministrator = false)], { apply: true });
   expect(error).toMatch(/run this as an administrator/);
+});
+
+test.for([
+  ['one', ['MutatingWebhookConfiguration']],
+  ['both', ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration']],
+])('does not say that there is no Kruise when someone has deleted %s of its webhooks', async ([, kinds]) => {
+  const conversion = { webhook: { clientConfig: { service: { name: 'kruise-rollout-webhook-service' } } } };
+  const deleting: Change = (cluster) => {
+    for (const [key, { kind }] of cluster.objects) if (kinds.includes(kind)) cluster.objects.delete(key);
+  };
+  const converting = kinds.length > 1 ? [edit(CRD, `rollouts.${R}`, { spec: { conversion } })] : [];
+  const { error } = await run([deleting, ...converting], { apply: true });
+  expect(error).toMatch(/nothing stages a change; .*install Kruise again/);
 });
