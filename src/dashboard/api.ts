@@ -48,6 +48,8 @@ const diffSchema = z.object({ from: word, to: word });
 const actionSchema = z.object({
   verb: z.enum([...RELEASE_VERBS, 'pause', 'resume', 'undo', 'set-image'], 'the verb is unknown; reload the page'),
   turn: z.int('the turn is missing; reload the page'),
+  started: word,
+  waitingFor: word,
   template: word,
   revision: z.int().optional(),
   images: z.array(z.string()).optional(),
@@ -109,9 +111,9 @@ function answer(reply: FastifyReply, data: object | undefined): FastifyReply {
   return data && version !== known ? reply.send({ version, data }) : reply.code(204).send();
 }
 
-function act(target: Target, { verb, turn, template, revision, images = [] }: Action): Promise<string> {
+function act(target: Target, { verb, template, revision, images = [], ...seen }: Action): Promise<string> {
   if (verb === 'set-image') return setImages({ ...target, template }, images);
   if (verb === 'undo') return undo({ ...target, template }, revision);
   if (verb === 'pause' || verb === 'resume') return setPaused(target, verb === 'pause');
-  return ask({ ...target, turn }, verb);
+  return ask({ ...target, ...seen }, verb);
 }

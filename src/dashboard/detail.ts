@@ -12,7 +12,7 @@ import { wordsOf, type Words } from './words.ts';
 
 export interface Detail extends View, Words {
   /** The others of its group. */
-  members: (Words & { name: string; standing: string })[];
+  members: (Words & Pick<View, 'name' | 'state' | 'standing'>)[];
   /** Newest first. */
   releases: Summary[];
   story?: Story;
@@ -35,7 +35,7 @@ export function detailOf(reader: Reader, name: string, chosen: Chosen): Detail {
   const members = others
     .filter(({ metadata }) => metadata.name !== name)
     .map((member) => overviewOf(reader, withPolicy(member)))
-    .map((member) => ({ name: member.name, standing: member.standing, ...wordsOf(member) }));
+    .map((member) => ({ name: member.name, state: member.state, standing: member.standing, ...wordsOf(member) }));
   return {
     ...view,
     ...wordsOf(view),

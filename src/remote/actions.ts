@@ -28,13 +28,17 @@ export interface Target {
   name: string;
   /** The turn that the person saw. With it, a release that has moved on is left alone. */
   turn?: number;
+  /** When the release that they saw began. A Rollout that is made again, as by a restore, counts its turns afresh. */
+  started?: string;
+  /** What they saw it wait for. A skip waives whatever holds it when it arrives. */
+  waitingFor?: string;
   /** The digest of the template that the person saw. With it, one that someone has written since is left alone. */
   template?: string;
 }
 
 export async function ask(target: Target, verb: ReleaseVerb): Promise<string> {
   const rollout = await editRollout(target, (current) => {
-    refuseIfMovedOn(current, verb, target.turn);
+    refuseIfMovedOn(current, verb, target);
     return withMetadata(current, { annotations: { [verbKey(verb)]: 'true' } });
   });
   const { id, step } = rollout.status?.release ?? {};
@@ -48,15 +52,20 @@ export async function ask(target: Target, verb: ReleaseVerb): Promise<string> {
 }
 
 /** An abort is for the release that the person saw, at whatever step. Every other verb is for the step. */
-function refuseIfMovedOn({ status }: Rollout, verb: ReleaseVerb, seenTurn: number | undefined): void {
-  const { turn = 0, attemptTurn = turn, stage } = status?.release ?? {};
-  if (seenTurn === undefined || seenTurn === turn) return;
+function refuseIfMovedOn({ status }: Rollout, verb: ReleaseVerb, seen: Target): void {
+  const { turn = 0, attemptTurn = turn, stage, startedAt } = status?.release ?? {};
+  const { turn: seenTurn, started = startedAt, waitingFor } = seen;
+  const refusal = (what: string): Error => new Error(`${what}, so nothing was done; it is now at: ${status?.message}`);
+  if (seenTurn === undefined) return;
+  if (started !== startedAt) throw refusal('another release has begun');
+  if (verb === 'skip' && seenTurn === turn && waitingFor !== status?.waiting?.for)
+    throw refusal('the release now waits for something else');
+  if (seenTurn === turn) return;
   // A second abort closes a release, which whoever saw it running has not asked for.
   if (verb === 'abort' && seenTurn >= attemptTurn && stage !== 'Aborted') return;
   // The turn before Aborted is that same abort, still under way.
   if (verb === 'retry' && stage === 'Aborted' && seenTurn === turn - 1) return;
-  const what = seenTurn >= attemptTurn ? 'the release has moved on' : 'another release has begun';
-  throw new Error(`${what}, so nothing was done; it is now at: ${status?.message}`);
+  throw refusal(seenTurn >= attemptTurn ? 'the release has moved on' : 'another release has begun');
 }
 
 function refuseIfReplaced(workload: Workload, seen: string | undefined): void {

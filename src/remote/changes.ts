@@ -6,6 +6,7 @@ import { shortened, unicodeEscape } from '../api/text.ts';
 
 const MOST_LINES = 400;
 const LONGEST_LINE = 2000;
+const BEFORE_DIFFERENCE = 200;
 const MOST_EDITS = 1000;
 
 export interface Change {
@@ -53,8 +54,22 @@ function changesInList(before: { name: string }[], after: { name: string }[], pa
 export function changeOf(path: string, before: unknown, after: unknown): Change {
   const all = linesOf(textOf(before), textOf(after));
   const rest = all.length > MOST_LINES ? [`…${all.length - MOST_LINES} more lines`] : [];
-  const lines = [...all.slice(0, MOST_LINES), ...rest].map((line) => shortened(visible(line), LONGEST_LINE));
-  return { path: visible(path), lines };
+  return { path: visible(path), lines: [...withLongOnesCut(all.slice(0, MOST_LINES).map(visible)), ...rest] };
+}
+
+/** A long line is shown from where it parts from its counterpart, or the two could look the same. */
+function withLongOnesCut(lines: string[]): string[] {
+  const longOnes = (sign: string): number[] =>
+    lines.flatMap((line, i) => (line.startsWith(sign) && line.length > LONGEST_LINE ? [i] : []));
+  const [gone, come] = [longOnes('-'), longOnes('+')];
+  return lines.map((line, i) => {
+    const counterpart = lines[come[gone.indexOf(i)] ?? gone[come.indexOf(i)] ?? -1] ?? '';
+    let alike = 1;
+    while (alike < line.length && line[alike] === counterpart[alike]) alike++;
+    const isInSight = alike < LONGEST_LINE - BEFORE_DIFFERENCE;
+    const shown = isInSight ? line : `${line[0]}…${line.slice(alike - BEFORE_DIFFERENCE).replace(/^\p{Cs}/u, '')}`;
+    return shortened(shown, LONGEST_LINE);
+  });
 }
 
 function textOf(value: unknown): string {

@@ -30,6 +30,12 @@ export interface Scope {
   trim?: (object: KubeObject) => KubeObject | undefined;
 }
 
+/** What the planner needs, and the object's age, which is all that a pod without a node has to say for itself. */
+export function trimForView(object: KubeObject): KubeObject | undefined {
+  const kept = trim(object);
+  return kept && { ...kept, metadata: { ...kept.metadata, creationTimestamp: object.metadata.creationTimestamp } };
+}
+
 class NotListed extends Error {}
 
 interface Watched {
@@ -127,7 +133,7 @@ export class Watches {
       wake();
     });
     const options = { index: parentsOf, onChange: wake, onState: wake, log: { warn() {}, error() {} } };
-    const kept = { trim: this.#scope.trim ?? trim, namespaces: namespace ? [namespace] : [] };
+    const kept = { trim: this.#scope.trim ?? trimForView, namespaces: namespace ? [namespace] : [] };
     const watched: Watched = { cache: new Cache(source, { apiVersion, kind }, { ...options, ...kept }) };
     this.#watched.set(key, watched);
     watched.cache.start();

@@ -15,9 +15,8 @@ import {
 import { parseShare } from '../api/share.ts';
 import type { Step } from '../api/spec.ts';
 import type { Style, Waiting } from '../api/status.ts';
-import { trim } from '../controller/trim.ts';
 import type { KubeObject } from '../kube/objects.ts';
-import type { Reader } from './live.ts';
+import { trimForView, type Reader } from './live.ts';
 import { standingOf, stateOf, type Counted, type Standing } from './standing.ts';
 
 export interface StepView {
@@ -46,9 +45,9 @@ export interface Overview extends Standing {
 
 /** All that `overviews` reads of an object. A cluster has far more workloads than a list needs templates of. */
 export function trimForList(object: KubeObject): KubeObject | undefined {
-  if (object.kind === 'Pod') return trim(object);
-  const { name, namespace, uid, resourceVersion } = object.metadata;
-  const metadata = { name, namespace, uid, resourceVersion };
+  if (object.kind === 'Pod') return trimForView(object);
+  const { name, namespace, uid, resourceVersion, ownerReferences } = object.metadata;
+  const metadata = { name, namespace, uid, resourceVersion, ownerReferences };
   if (object.kind !== ROLLOUT.kind) {
     const { spec, ...workload } = object as Counted;
     return { ...workload, metadata, spec: { ...spec, template: {} } } as Counted;

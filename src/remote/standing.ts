@@ -1,5 +1,5 @@
 /** How a Rollout stands, with its workload's health taken in: whether it needs a person, and since when. */
-import { POD } from '../api/cluster.ts';
+import { POD, REPLICA_SET } from '../api/cluster.ts';
 import { awaitsApproval, openRelease, stallOf, type Rollout } from '../api/rollout.ts';
 import { timeOf } from '../api/time.ts';
 import { isTimelineOf, readMark } from '../api/timeline.ts';
@@ -52,8 +52,12 @@ export function standingOf(reader: Reader, rollout: Rollout): Standing {
   const ready = workload && { pods: readyReplicas ?? numberReady, wanted: kind.replicas(workload) };
   const isDown = ready !== undefined && ready.pods === 0 && ready.wanted > 0;
   const standing = isDown ? 'Down' : refined(rollout, ready);
-  const isShort = workload && (isDown || standing === 'Degraded');
-  const since = isShort ? shortSince(reader, workload, isDown) : sinceOf(rollout, standing);
+  const since =
+    workload && isDown
+      ? downSince(reader, workload, ready.wanted)
+      : workload && standing === 'Degraded'
+        ? degradedSince(workload)
+        : sinceOf(rollout, standing);
   return { standing, needsPerson: NEEDS_PERSON.includes(standing), since, ready };
 }
 
@@ -66,16 +70,28 @@ function refined(rollout: Rollout, ready: Standing['ready']): string {
   return rollout.spec.strategy.paused ? 'Paused' : state;
 }
 
-/** A Deployment says since when too few of its pods are available. Of other kinds only the pods can tell. */
-function shortSince(reader: Reader, { kind, metadata, status }: Counted, isDown: boolean): string | undefined {
-  const condition = status?.conditions?.find(({ type, status }) => type === 'Available' && status === 'False');
-  if (condition || !isDown || kind === 'Deployment') return condition?.lastTransitionTime;
-  const pods = reader.ifListable<PodObject>(POD, metadata.namespace)?.byIndex(metadata.uid ?? '') ?? [];
-  const conditions = pods.flatMap((pod) => pod.status?.conditions ?? []);
-  return conditions
-    .flatMap(({ lastTransitionTime }) => lastTransitionTime ?? [])
-    .sort()
-    .at(-1);
+/** Only a Deployment says since when too few of its pods are available. */
+function degradedSince({ status }: Counted): string | undefined {
+  return status?.conditions?.find(({ type, status }) => type === 'Available' && status === 'False')?.lastTransitionTime;
+}
+
+/** Only the pods can tell when the last of them stopped serving, and not if one is missing, which may have been that one. */
+function downSince(reader: Reader, workload: Counted, wanted: number): string | undefined {
+  const { namespace, uid = '' } = workload.metadata;
+  const owners =
+    workload.kind === 'Deployment' ? (reader.ifListable(REPLICA_SET, namespace)?.byIndex(uid) ?? []) : [workload];
+  const pods = reader.ifListable<PodObject>(POD, namespace);
+  const times = owners
+    .flatMap(({ metadata }) => pods?.byIndex(metadata.uid ?? '') ?? [])
+    .filter(({ metadata, status }) => !metadata.deletionTimestamp && status?.phase !== 'Failed')
+    .map(unreadySince);
+  return times.length >= wanted && !times.includes(undefined) ? times.sort().at(-1) : undefined;
+}
+
+function unreadySince({ metadata, status }: PodObject): string | undefined {
+  const condition = status?.conditions?.find(({ type }) => type === 'Ready');
+  if (!condition) return metadata.creationTimestamp;
+  return condition.status === 'True' ? undefined : condition.lastTransitionTime;
 }
 
 function sinceOf(rollout: Rollout, standing: string): string | undefined {

@@ -1,8 +1,11 @@
 /** Views as text for a terminal. */
+import { stringify } from 'yaml';
 import type { Trial } from '../../api/checks.ts';
 import { describeConfigChanges, describeRecord } from '../../api/rollout.ts';
 import type { Summary } from '../../api/status.ts';
+import { escapeControls, oneLine } from '../../api/text.ts';
 import type { Overview, StepView } from '../../remote/overview.ts';
+import type { PipelineResult } from '../../remote/result.ts';
 import { byUrgency, healthNote } from '../../remote/standing.ts';
 import type { CheckView, RevisionView, View } from '../../remote/view.ts';
 import { table, type Cell, type Colour } from '../table.ts';
@@ -37,6 +40,14 @@ function bar(share: number): string {
 function messageOf(overview: Overview, nowMs: number | undefined): string {
   const text = [healthNote(overview, overview.state), overview.message].filter(Boolean).join('; ');
   return nowMs === undefined ? text : withCountdowns(text, nowMs);
+}
+
+export function renderData(format: 'json' | 'yaml', data: unknown): string {
+  return escapeControls(format === 'json' ? JSON.stringify(data, null, 2) : `---\n${stringify(data).trimEnd()}`);
+}
+
+export function renderVerdict({ state, revision, message }: PipelineResult): string {
+  return oneLine(`${state} (digest ${revision}): ${message}`);
 }
 
 export function renderList(list: Overview[], withNamespace: boolean, coloured: boolean, nowMs: number): string {

@@ -1,5 +1,4 @@
 /** What each command does, once its arguments are parsed. */
-import { stringify } from 'yaml';
 import { ROLLOUT } from '../../api/keys.ts';
 import type { Selector } from '../../api/labels.ts';
 import type { IntOrPercent } from '../../api/spec.ts';
@@ -19,7 +18,7 @@ import { tryChecks } from '../../remote/trial.ts';
 import { viewOf } from '../../remote/view.ts';
 import type { ClusterFlags } from '../options.ts';
 import { renderDiff } from './render-diff.ts';
-import { renderHistory, renderList, renderTrial, renderView } from './render.ts';
+import { renderData, renderHistory, renderList, renderTrial, renderVerdict, renderView } from './render.ts';
 
 export interface Flags extends ClusterFlags {
   allNamespaces?: boolean;
@@ -119,7 +118,7 @@ function withoutRepeats(print: (text: string) => void): (text: string) => void {
 }
 
 function serialized({ output }: Flags, data: unknown): string | undefined {
-  return output && (output === 'json' ? JSON.stringify(data, null, 2) : `---\n${stringify(data).trimEnd()}`);
+  return output && renderData(output, data);
 }
 
 async function list(call: Call): Promise<void> {
@@ -165,7 +164,7 @@ async function status(call: Call): Promise<void> {
   for await (const inspection of follow(call, (reader) => inspect(reader, call.name))) {
     const unsettled = awaited ? undefined : judgeUnsettled(inspection, await hasSeenConfig(call.client, inspection));
     verdict = unsettled ?? judge(inspection, (awaited ??= awaitedIn(inspection)));
-    print(oneLine(`${verdict.state} (revision ${verdict.revision}): ${verdict.message}`));
+    print(renderVerdict(verdict));
     reached = until === 'paused' && (verdict.state === 'AwaitingApproval' || verdict.state === 'Paused');
     if (reached || !wait || EXIT_CODES[verdict.state] !== EXIT_CODES.Progressing) break;
   }

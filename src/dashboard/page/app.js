@@ -24,6 +24,7 @@ const DIFF_AGAIN_MS = 10_000;
  * @property {Place} place
  * @property {string} listAddress The list as the reader left it.
  * @property {Action['verb'][]} pending The verbs that the server has not answered yet.
+ * @property {boolean} [isOld] The page has been out of sight, and has read nothing since.
  * @property {string} [user]
  * @property {Listing} [listing]
  * @property {Detail} [detail]
@@ -40,14 +41,18 @@ let reading = new AbortController();
 /** @param {Partial<State>} changes */
 function set(changes) {
   state = { ...state, ...changes };
-  const { detail, listing } = state;
-  document.title = detail
-    ? `${detail.name}: ${detail.label} · Sluice`
-    : listing?.needing
-      ? `(${listing.needing}) Sluice`
-      : 'Sluice';
+  document.title = title();
   render(page(), document.body);
-  if (detail ?? listing) restorePosition();
+  if (state.detail ?? state.listing) restorePosition();
+}
+
+const isLive = () => !state.error && !state.isOld;
+
+/** A tab says how things stand only while that is known. */
+function title() {
+  const { detail, listing } = state;
+  if (detail) return isLive() ? `${detail.name}: ${detail.label} · Sluice` : `${detail.name} · Sluice`;
+  return isLive() && listing?.needing ? `(${listing.needing}) Sluice` : 'Sluice';
 }
 
 function arrive() {
@@ -69,7 +74,7 @@ const pathOf = (rollout) => `rollouts/${rollout.split('/').map(encodeURIComponen
 function keepReading() {
   reading.abort();
   reading = new AbortController();
-  if (document.hidden) return;
+  if (document.hidden) return set({ isOld: true });
   const { rollout, release, started, namespace, q, rows } = state.place;
   if (rollout === undefined) void poll(['rollouts', { namespace, q, rows }], reading.signal, onListing);
   else if (/^\w[^/]*\/\w[^/]*$/.test(rollout))
@@ -84,14 +89,14 @@ function onListing({ data, error, lacksRight }) {
   const known = knownNamespaces();
   if (lacksRight && namespace === undefined && known) return amend({ namespace: known });
   if (data && namespace) keepNamespaces(namespace);
-  if (data) set({ listing: data, error: undefined, listAddress: addressOf(state.place) });
+  if (data) set({ listing: data, error: undefined, isOld: false, listAddress: addressOf(state.place) });
   else set({ error: error ?? state.error });
 }
 
 /** @param {Answer<Detail>} answer */
 function onDetail({ data, error }) {
   if (data && !knownNamespaces()) keepNamespaces(data.namespace);
-  set(data ? { detail: data, error: undefined } : { error: error ?? state.error });
+  set(data ? { detail: data, error: undefined, isOld: false } : { error: error ?? state.error });
   void readDiff();
 }
 
@@ -127,13 +132,15 @@ async function carryOut(action, { namespace, name }) {
 
 /** @param {Detail} detail */
 function rollout(detail) {
-  const { place, diff, pending, error, question } = state;
+  const { place, diff, pending, question } = state;
   /** @param {Action['verb']} verb */
-  const isOpen = (verb) => !error && !pending.includes(verb);
+  const isOpen = (verb) => isLive() && !pending.includes(verb);
   /** @type {import('./rollout.js').Act} */
   const act = (verb, revision) => {
     if (!isOpen(verb)) return;
-    const asked = { seen: detail, action: { verb, revision, turn: detail.turn, template: detail.template } };
+    const { turn, template, story, waiting } = detail;
+    const action = { verb, revision, turn, template, started: story?.startedAt, waitingFor: waiting?.for };
+    const asked = { seen: detail, action };
     if (wordsOf(asked)) set({ question: asked });
     else void carryOut(asked.action, detail);
   };
@@ -152,7 +159,8 @@ function rollout(detail) {
 
 function navigation() {
   const { place, listAddress, user, error, detail, listing } = state;
-  const [liveness, tone] = error ? ['Not live', 'bad'] : (detail ?? listing) ? ['Live', 'good'] : ['Loading…', 'plain'];
+  const isCurrent = isLive() && (detail ?? listing) !== undefined;
+  const [liveness, tone] = error ? ['Not live', 'bad'] : isCurrent ? ['Live', 'good'] : ['Loading…', 'plain'];
   return html`<nav class="row">
     <a class="brand row" href="./"><img src="icon.svg" alt="" />Sluice</a>
     ${place.rollout !== undefined && html`<a href=${listAddress}>Rollouts</a><span class="muted trail">/ ${place.rollout.replace('/', ' / ')}</span>`}
@@ -165,7 +173,7 @@ function page() {
   const { place, listing, detail, error, notice } = state;
   return html`${navigation()}
     ${error && html`<p class="alert sentence" role="alert">${error}</p>`}
-    <main class=${error ? 'stale' : ''}>${place.rollout === undefined ? listPage(listing, place, amend) : detail && rollout(detail)}</main>
+    <main class=${isLive() ? '' : 'stale'}>${place.rollout === undefined ? listPage(listing, place, amend) : detail && rollout(detail)}</main>
     <div role="status">
       ${
         notice &&

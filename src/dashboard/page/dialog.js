@@ -16,7 +16,9 @@ const WAYS_BACK = {
  * @param {Question} question
  */
 export function wordsOf({ action: { verb, revision }, seen }) {
-  const { name, step, revisions, state, waiting, story } = seen;
+  const { name, step, revisions, state, waiting, story, members } = seen;
+  const others = members.map((member) => member.name).join(', ');
+  const withOthers = others && ` This also aborts what is being released of ${others}, in the same group.`;
   const { images = [], wayBack = 'BySteps' } = revisions.find(({ number }) => number === revision) ?? {};
   const ends = step && !story?.endedAt ? ' This ends the release that is running.' : '';
   /** @type {Partial<Record<Action['verb'], [string, string, string]>>} */
@@ -24,7 +26,11 @@ export function wordsOf({ action: { verb, revision }, seen }) {
     abort:
       state === 'Aborted'
         ? [`Close the release of ${name}?`, 'The stable template that was written back stays.', 'Close release']
-        : [`Abort the release of ${name}?`, 'Pods and traffic return to the stable revision.', 'Abort release'],
+        : [
+            `Abort the release of ${name}?`,
+            `Pods and traffic return to the stable revision.${withOthers}`,
+            'Abort release',
+          ],
     skip:
       waiting?.for === 'Freeze'
         ? [`Release ${name} during the freeze?`, 'The freeze no longer holds this release.', 'Skip freeze']

@@ -74,6 +74,7 @@ function present(detail) {
     ${(!isAborted || !story?.abort || standing === 'Down') && headline(detail)}
     ${isAborted && story?.abort && aborted(story, next)}
     ${members.length > 0 && html`<ul class="members" aria-label="Group">${members.map((each) => member(each, detail))}</ul>`}
+    ${detail.verbs.includes('approve') && sharedApproval(members)}
     <ol class="steps" aria-label="Steps">
       ${detail.steps.map(
         (
@@ -86,6 +87,13 @@ function present(detail) {
       )}
     </ol>
   </section>`;
+}
+
+/** @param {Detail['members']} members */
+function sharedApproval(members) {
+  const names = members.filter(({ state }) => state === 'AwaitingApproval').map(({ name }) => name);
+  if (names.length === 0) return undefined;
+  return html`<p class="callout plain">Approve also approves ${names.join(', ')}, if you have that right. Each has its changes on its own page.</p>`;
 }
 
 /** @param {Detail} detail */

@@ -47,6 +47,17 @@ test('a file that is changed throughout is cut, and says so', () => {
   expect([lines.length, lines.at(-1)]).toEqual([401, '…39600 more lines']);
 });
 
+test('a change far along a long line shows, as in minified JSON', () => {
+  const file = (limit) => `first\n{"a":"${'x'.repeat(5000)}","limit":${limit},"b":"${'y'.repeat(5000)}"}\n`;
+  const [{ lines }] = changesIn({ file: file(50) }, { file: file(80) });
+  expect(lines).toEqual([
+    ' first',
+    expect.stringMatching(/^-…x+","limit":50,"b":"y+…$/),
+    expect.stringMatching(/^\+…x+","limit":80,"b":"y+…$/),
+  ]);
+  expect(Math.max(...lines.map(({ length }) => length))).toBeLessThanOrEqual(2000);
+});
+
 const copies = {
   old: { data: { same: '1', edited: 'plain-old', gone: 'x' } },
   new: { data: { same: '1', edited: 'plain-new' }, binaryData: { logo: 'AAAA' } },

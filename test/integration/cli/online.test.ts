@@ -1,11 +1,12 @@
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { ask, revisionToRestore, setImages, undo } from '../../../src/remote/actions.ts';
 import { explain } from '../../../src/remote/explain.ts';
 import { withImages } from '../../../src/remote/images.ts';
 import { inspect } from '../../../src/remote/inspect.ts';
 import { follow, readOnce } from '../../../src/remote/live.ts';
 import { overviews, trimForList } from '../../../src/remote/overview.ts';
-import { renderHistory, renderList, renderView } from '../../../src/cli/online/render.ts';
+import { renderData, renderHistory, renderList, renderVerdict, renderView } from '../../../src/cli/online/render.ts';
 import { restart } from '../../../src/remote/restart.ts';
 import { judge } from '../../../src/remote/result.ts';
 import { viewOf } from '../../../src/remote/view.ts';
@@ -55,6 +56,11 @@ describe('the verdict', () => {
   test('is Aborted when the abort wrote the stable template back, whenever the wait began', async () => {
     const world = changed(atRest(), ({ rollout }) => (rollout.status.release.stage = 'Aborted'));
     expect([await stateOf(world, '2.4.0'), await stateOf(world, '2.3.0')]).toEqual(['Aborted', 'Aborted']);
+  });
+
+  test('calls its digest a digest, which is no number for --to-revision', async () => {
+    const digest = digestOf('2.3.0');
+    expect(renderVerdict(judge(await inspected(atRest()), digest))).toMatch(`Released (digest ${digest}): every pod`);
   });
 
   test('tells a rollback from a newer template', async () => {
@@ -129,6 +135,24 @@ test('a retry outlives the end of the abort that it saw, and undoes no abort tha
   expect(await ask({ ...target, turn: 6 }, 'retry')).toContain('retrying');
 });
 
+test.each(['approve', 'promote-full', 'abort'])('%s does not reach a Rollout that was made again', async (verb) => {
+  const target = { ...targetOf(midRelease()), turn: 7, started: '2026-03-01T08:00:00Z' };
+  await expect(ask(target, verb)).rejects.toThrow('another release has begun');
+  expect(target.client.writes).toEqual([]);
+});
+
+test.each([
+  ['Check', 'Freeze', 0],
+  ['Freeze', 'Check', 0],
+  ['Window', 'Check', 0],
+  ['Freeze', 'Freeze', 1],
+])('a skip that was meant for a %s and meets a %s makes %i writes', async (waitingFor, now, writes) => {
+  const world = changed(midRelease(), ({ rollout }) => (rollout.status.waiting = { for: now }));
+  const target = { ...targetOf(world), turn: 7, waitingFor };
+  expect(await ask(target, 'skip').catch(explain)).toContain(writes ? 'waived' : 'now waits for something else');
+  expect(target.client.writes).toHaveLength(writes);
+});
+
 test('a template that someone has written meanwhile is not replaced', async () => {
   const target = { ...targetOf(midRelease()), template: digestOf('2.3.0') };
   await expect(setImages(target, ['shop/checkout:3'])).rejects.toThrow('it now has shop/checkout:2.4.0');
@@ -160,7 +184,7 @@ describe('the list', () => {
     const cells = rows.map((row) => row.split(/ {2,}/));
     expect(cells.map((row) => [0, 3, 6, 7].map((i) => row[i]).join(' '))).toEqual([
       'NAME STATE READY FOR',
-      'h-down Down 0/10 3d',
+      'h-down Down 0/10 -',
       'g-blocked Blocked 10/10 30s',
       'f-older AwaitingApproval 10/10 3h5m',
       'e-approval AwaitingApproval 10/10 60m',
@@ -173,6 +197,27 @@ describe('the list', () => {
     expect(rows[7]).toMatch(/paused until \S+ \(in 4m\)$/);
     // Programs get the order and the states that they always got.
     expect(list.slice(-3).map(({ state }) => state)).toEqual(['Stalled', 'Healthy', 'Healthy']);
+  });
+
+  const unreadySince = (lastTransitionTime) => (pod) =>
+    (pod.status = { conditions: [{ type: 'Ready', status: 'False', lastTransitionTime }] });
+  const unplacedSince = (time) => (pod) => {
+    pod.metadata.creationTimestamp = time;
+    pod.status = { conditions: [{ type: 'PodScheduled', status: 'False' }] };
+  };
+  const LATELY = '2026-03-02T10:58:00Z';
+
+  test.each([
+    ['turned unready', unreadySince(LATELY), LATELY],
+    ['was replaced by one that no node takes', unplacedSince(LATELY), LATELY],
+    ['is gone without a trace', (pod) => (pod.metadata.ownerReferences = []), undefined],
+  ])('does not count the days of too few pods as down, if the last ready one %s', async (_, edit, since) => {
+    const world = changed(atRest(), ({ workload }) => (workload.status = { conditions: unavailable }));
+    const pods = world.objects.filter(({ kind }) => kind === 'Pod');
+    pods.forEach(unreadySince(unavailable[0].lastTransitionTime));
+    edit(pods[3]);
+    for (const shown of [...(await read(clientOf(world))), await viewed(world)])
+      expect([shown.standing, shown.since]).toEqual(['Down', since]);
   });
 
   test.each([403, 404, 500])('does without workloads that are answered with %i, and claims no count', async (code) => {
@@ -279,6 +324,12 @@ describe('the view', () => {
     const { rollout } = midRelease();
     delete rollout.status;
     expect(renderView(await viewed({ objects: [rollout] }), false)).toMatch(/^State +Initial$/m);
+  });
+
+  test.each(['json', 'yaml'])('as %s has the cluster’s text whole, and nothing that a terminal acts on', (format) => {
+    const data = { message: 'one\x1b[2J\u009b2J\x7f\ntwo', reason: '\u009d0;title' };
+    expect(renderData(format, data).replaceAll('\n', '')).not.toMatch(/\p{Cc}/u);
+    expect(parse(renderData(format, data))).toEqual(data);
   });
 
   test('has colours only when asked, and never those of the cluster’s text', async () => {

@@ -190,6 +190,42 @@ test('a dialog says what going back does, keeps wrong input, and does not replac
   expect(verbs()).toEqual([{ template: { spec: templateOf('3.0.0').spec } }]);
 });
 
+test('a verb does no more than the page said, and a page that was out of sight does not pass for live', async (context) => {
+  const world = midRelease();
+  world.objects.push(...listed('cart', midRelease));
+  for (const { kind, spec } of world.objects) if (kind === 'Rollout') spec.group = 'shop';
+  world.rollout.status.checks[0].state = 'NoData';
+  const { page, client, button, sees, verbs, region } = await open(context, world, CHECKOUT);
+  await sees('step 3/5');
+  expect.soft(await region('State').innerText()).toContain('Approve also approves cart');
+  await button('Abort').click();
+  expect.soft(await page.getByRole('dialog').innerText()).toContain('also aborts what is being released of cart');
+  await button('Cancel').click();
+  await page.locator('dialog').waitFor({ state: 'detached' });
+
+  await button('Skip').click();
+  client.change(world.rollout, ({ status }) => (status.waiting = { for: 'Freeze', skippable: true }));
+  await button('Skip checks').click();
+  await sees(/now waits for something else|waived what/);
+  expect.soft(verbs()).toEqual([]);
+  await page.keyboard.press('Escape');
+
+  const setHidden = (value) =>
+    page.evaluate(`Object.defineProperty(document, 'hidden', { value: ${value}, configurable: true });
+      document.dispatchEvent(new Event('visibilitychange'))`);
+  await setHidden(true);
+  expect.soft(await page.title()).toBe('checkout · Sluice');
+  // The answer while the server's lists are on their way.
+  await page.route('**/api/rollouts/**', (route) => route.fulfill({ status: 204 }));
+  await Promise.all([page.waitForResponse('**/api/rollouts/**'), setHidden(false)]);
+  expect([await page.locator('nav .badge').innerText(), await button('Abort').isDisabled()]).toEqual([
+    'Loading…',
+    true,
+  ]);
+  await page.unrouteAll();
+  await page.getByText('Live', { exact: true }).waitFor();
+});
+
 test('an earlier release has its own address, says why it was aborted, and offers no verb', async (context) => {
   const { page, url, client, button, sees, region } = await open(context, atRest(), CHECKOUT);
   await sees('Healthy');
