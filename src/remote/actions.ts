@@ -4,7 +4,7 @@ import { withValue } from '../api/json.ts';
 import { ROLLOUT } from '../api/keys.ts';
 import { verbKey, type ReleaseVerb } from '../api/requests.ts';
 import { openRelease, strategyOf, workloadInView, type Rollout } from '../api/rollout.ts';
-import { HISTORY_LENGTH } from '../api/status.ts';
+import { HISTORY_LENGTH, type Status } from '../api/status.ts';
 import { patchWhole, throughWholeVersion } from '../controller/whole-version.ts';
 import { Client } from '../kube/client.ts';
 import { isStatus, messageOf } from '../kube/errors.ts';
@@ -51,21 +51,24 @@ export async function ask(target: Target, verb: ReleaseVerb): Promise<string> {
   }[verb];
 }
 
-/** An abort is for the release that the person saw, at whatever step. Every other verb is for the step. */
 function refuseIfMovedOn({ status }: Rollout, verb: ReleaseVerb, seen: Target): void {
-  const { turn = 0, attemptTurn = turn, stage, startedAt } = status?.release ?? {};
+  const change = changeSince(seen, verb, status);
+  if (change) throw new Error(`${change}, so nothing was done; it is now at: ${status?.message}`);
+}
+
+/** An abort is for the release that the person saw, at whatever step. Every other verb is for the step. */
+function changeSince(seen: Target, verb: ReleaseVerb, { release, waiting }: Status = {}): string | undefined {
+  const { turn = 0, attemptTurn = turn, stage, startedAt } = release ?? {};
   const { turn: seenTurn, started = startedAt, waitingFor } = seen;
-  const refusal = (what: string): Error => new Error(`${what}, so nothing was done; it is now at: ${status?.message}`);
-  if (seenTurn === undefined) return;
-  if (started !== startedAt) throw refusal('another release has begun');
-  if (verb === 'skip' && seenTurn === turn && waitingFor !== status?.waiting?.for)
-    throw refusal('the release now waits for something else');
-  if (seenTurn === turn) return;
+  if (seenTurn === undefined) return undefined;
+  if (started !== startedAt || seenTurn < attemptTurn) return 'another release has begun';
+  if (seenTurn === turn)
+    return verb === 'skip' && waitingFor !== waiting?.for ? 'the release now waits for something else' : undefined;
   // A second abort closes a release, which whoever saw it running has not asked for.
-  if (verb === 'abort' && seenTurn >= attemptTurn && stage !== 'Aborted') return;
+  if (verb === 'abort' && stage !== 'Aborted') return undefined;
   // The turn before Aborted is that same abort, still under way.
-  if (verb === 'retry' && stage === 'Aborted' && seenTurn === turn - 1) return;
-  throw refusal(seenTurn >= attemptTurn ? 'the release has moved on' : 'another release has begun');
+  if (verb === 'retry' && stage === 'Aborted' && seenTurn === turn - 1) return undefined;
+  return 'the release has moved on';
 }
 
 function refuseIfReplaced(workload: Workload, seen: string | undefined): void {

@@ -85,7 +85,7 @@ function downSince(reader: Reader, workload: Counted, wanted: number): string | 
     .flatMap(({ metadata }) => pods?.byIndex(metadata.uid ?? '') ?? [])
     .filter(({ metadata, status }) => !metadata.deletionTimestamp && status?.phase !== 'Failed')
     .map(unreadySince);
-  return times.length >= wanted && !times.includes(undefined) ? times.sort().at(-1) : undefined;
+  return times.length >= wanted && times.every((time) => time !== undefined) ? times.sort().at(-1) : undefined;
 }
 
 function unreadySince({ metadata, status }: PodObject): string | undefined {

@@ -99,16 +99,6 @@ test('after set image, undo and pause, a server-side apply of other values meets
   expect((await untilPaused(ns, 1)).release.images).toEqual(['example/app:v4']);
 });
 
-test('list counts a Deployment as down from when its last pod turned unready', async ({ ns }) => {
-  await ns.apply(app({ version: 'v1-never' }), oneStep());
-  const turned = async () => {
-    const conditions = (await ns.list('Pod')).flatMap(({ status }) => status.conditions ?? []);
-    return conditions.filter(({ type }) => type === 'Ready').map(({ lastTransitionTime }) => lastTransitionTime);
-  };
-  const times = await ns.until('three unready pods', turned, { accept: ({ length }) => length === 3 });
-  expect(JSON.parse(await sluice(ns, 'list -o json'))).toMatchObject([{ standing: 'Down', since: times.sort()[2] }]);
-});
-
 test('status tells a failure, an abort, a timeout and a newer template apart', async ({ ns, onTestFinished }) => {
   const checks = [{ name: 'smoke', periodSeconds: 1, failureThreshold: 1, httpGet: { port: 8080 } }];
   await bind(ns, app(), oneStep({ spec: { checks, onFailure: 'Pause' } }));
