@@ -7,9 +7,12 @@ export function report(measure, figure) {
   console.log(`${measure}: ${figure}`);
 }
 
+export function ratio(ownMs, baselineMs) {
+  return `${ownMs.toFixed(1)} ms against ${baselineMs.toFixed(1)} ms, ${(ownMs / baselineMs).toFixed(2)}×`;
+}
+
 export function reportRatio(measure, share, { sluice, baseline }) {
-  const [own, base] = [quantile(sluice, share), quantile(baseline, share)];
-  const figure = `${own.toFixed(1)} ms against ${base.toFixed(1)} ms, ${(own / base).toFixed(2)}×`;
+  const figure = ratio(quantile(sluice, share), quantile(baseline, share));
   report(`${measure}, p${share * 100} of ${sluice.length}`, figure);
 }
 

@@ -1,93 +1,73 @@
-/** Releases beside rolling updates: one, a hundred at once, and two thousand in a row. */
+/** Releases beside rolling updates: one, thirty at once, and ten thousand in a row. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { deployment } from '../lab/harness/index.ts';
-import { rollout } from '../lab/release.ts';
+import { deployment, ingress, service } from '../lab/harness/index.ts';
 import { startIdleWebhook } from './baselines.ts';
-import { mebibytes, report, reportRatio, tally } from './figures.ts';
-import { hasReleased, hasRolled, isBound, sightings } from './sightings.ts';
-import { install } from './subject.ts';
+import { mebibytes, ratio, report, reportRatio, tally } from './figures.ts';
+import { isBound } from './sightings.ts';
+import { inTurns, namesOf, sides, THREE_STEPS, unpaused, versions } from './sides.ts';
 
-const unpaused = (...shares) => shares.map((replicas) => ({ replicas, pause: { duration: 0 } }));
-const THREE_STEPS = unpaused('20%', '60%', '100%');
-const namesOf = (count) => Array.from({ length: count }, (_, i) => `web-${i}`);
+const BURST = 30;
+const REST_MS = 300;
 
-/** Two namespaces. Sluice serves one, and neither watches nor admits anything in the other. */
-async function sides(lab) {
-  const [staged, plain] = [await lab.namespace(), await lab.namespace()];
-  const subject = await install(lab, { watchNamespaces: [staged.name] });
-  const [rollouts, deployments] = [await sightings(staged, 'Rollout'), await sightings(plain, 'Deployment')];
-  const side = (ns, seen, isReady, isDone, extras) => ({
-    ns,
-    async add(options, steps = THREE_STEPS) {
-      await ns.apply(deployment({ replicas: 10, preStopSeconds: 0, ...options }), extras(options.name, steps));
-      await seen(options.name, isReady);
-    },
-    /** Milliseconds from the first change to the end of the last update. */
-    async update(names, version) {
-      const startMs = performance.now();
-      const one = (name) => ns.setVersion(version, 'Deployment', name).then(() => seen(name, isDone(version)));
-      return Math.max(...(await Promise.all(names.map(one)))) - startMs;
-    },
-  });
-  return {
-    subject,
-    sluice: side(staged, rollouts, isBound, hasReleased, (name, steps) => rollout({ name, steps })),
-    baseline: side(plain, deployments, hasRolled('v1'), hasRolled, () => []),
-  };
+function reportCosts(measure, { times, count, serverCpuMs, ownCpuMs, requests }) {
+  reportRatio(measure, 0.5, times);
+  report("  The API server's CPU for each", ratio(serverCpuMs.sluice, serverCpuMs.baseline));
+  report("  Sluice's CPU for each, against the API server's for an update", ratio(ownCpuMs, serverCpuMs.baseline));
+  const isRead = ({ verb }) => verb === 'get' || verb === 'list';
+  const writes = requests.filter((request) => !isRead(request));
+  report('  Writes for each', tally(writes, count));
+  report('  Reads for each', tally(requests.filter(isRead), count));
 }
-
-/** The two sides take turns, with a rest in which the old pods go. */
-async function inTurns(both, names, versions, restMs) {
-  const times = { sluice: [], baseline: [] };
-  for (const version of versions) {
-    for (const side of ['baseline', 'sluice']) {
-      await sleep(restMs);
-      times[side].push(await both[side].update(names, version));
-    }
-  }
-  return times;
-}
-
-const versions = (from, count, suffix = '') => Array.from({ length: count }, (_, i) => `v${from + i}${suffix}`);
-const requestsIn = (lab, ns, sinceMs) =>
-  lab.audit(sinceMs).filter(({ namespace, verb }) => namespace === ns.name && verb !== 'watch');
 
 export async function release(lab) {
   const both = await sides(lab);
-  const add = (options) => Promise.all([both.sluice.add(options), both.baseline.add(options)]);
-  await add({ name: 'quick' });
-  await inTurns(both, ['quick'], versions(2, 5), 0);
-  const sinceMs = Date.now();
-  const times = await inTurns(both, ['quick'], versions(10, 21), 300);
-  reportRatio('A release, with pods that are ready at once', 0.5, times);
-  report('API requests for one release', tally(requestsIn(lab, both.sluice.ns, sinceMs), times.sluice.length));
+  await Promise.all([both.sluice.add({ name: 'web' }), both.baseline.add({ name: 'web' })]);
+  await inTurns(both, ['web'], versions(2, 5), 0);
+  await sleep(REST_MS);
+  reportCosts('One release', await inTurns(both, ['web'], versions(10, 11, '-brisk'), REST_MS));
+}
 
-  // Two at a time, so that both sides need five rounds of pods and only the overhead differs.
-  await add({ name: 'slow', spec: { strategy: { rollingUpdate: { maxSurge: 2, maxUnavailable: 0 } } } });
-  reportRatio('A release, with pods that take 3 s', 0.5, await inTurns(both, ['slow'], ['v2-slow'], 300));
+/** The same release with an Ingress and no grace period, and with its steps in a policy. */
+export async function variants(lab) {
+  const both = await sides(lab);
+  const { ns, seen } = both.sluice;
+  const measure = async (title, name) => {
+    await both.baseline.add({ name });
+    await inTurns(both, [name], versions(2, 3), REST_MS);
+    reportCosts(title, await inTurns(both, [name], versions(10, 7, '-brisk'), REST_MS));
+  };
+
+  await ns.apply(service(), ingress(ns));
+  const steps = THREE_STEPS.map((step) => (step.replicas === '100%' ? step : { ...step, traffic: step.replicas }));
+  const trafficRoutings = [{ service: 'web', gracePeriodSeconds: 0, ingress: { name: 'web' } }];
+  await both.sluice.add({ name: 'web' }, { steps, trafficRoutings });
+  await measure('A routed release', 'web');
+
+  const spec = { strategy: { canary: { steps: THREE_STEPS } } };
+  await lab.apply({ apiVersion: 'sluice.dev/v1alpha1', kind: 'ReleasePolicy', metadata: { name: 'three' }, spec });
+  const metadata = { name: 'governed', labels: { 'sluice.dev/policy': 'three' } };
+  await ns.apply({ ...deployment({ name: 'governed', replicas: 10, preStopSeconds: 0 }), metadata });
+  await seen('governed', isBound);
+  await measure('A release under a policy', 'governed');
 }
 
 export async function burst(lab) {
   const both = await sides(lab);
   const { subject, sluice, baseline } = both;
-  const names = namesOf(100);
+  const names = namesOf(BURST);
   for (const side of [sluice, baseline]) await Promise.all(names.map((name) => side.add({ name })));
   const hooked = await lab.namespace();
   await hooked.apply(deployment({ name: 'probe', replicas: 1 }));
   await startIdleWebhook(hooked);
   await sluice.add({ name: 'probe', replicas: 1 });
+  await inTurns(both, names, versions(2, 1), 1000);
 
-  const [sinceMs, cpuMs] = [Date.now(), await subject.cpuMs()];
-  const times = await inTurns(both, names, versions(2, 1), 5000);
-  reportRatio('100 releases at once', 0.5, times);
-  report('API requests for each', tally(requestsIn(lab, sluice.ns, sinceMs), names.length));
-  report("Sluice's CPU time for each", `${((await subject.cpuMs()) - cpuMs) / names.length} ms`);
-
+  const sinceMs = Date.now();
   await subject.profiled(async () => {
-    const running = sluice.update(names, 'v9');
-    const admissions = await admissionTimes({ sluice: sluice.ns, baseline: hooked }, running);
-    for (const share of [0.5, 0.99]) reportRatio('A template update during 100 releases', share, admissions);
+    reportCosts(`${BURST} releases at once`, await inTurns(both, names, versions(3, 3, '-brisk'), 1500));
   });
+  const admissions = await admissionTimes({ sluice: sluice.ns, baseline: hooked }, sluice.update(names, 'v9'));
+  for (const share of [0.5, 0.99]) reportRatio('A template update during those', share, admissions);
   const renewals = lab.audit(sinceMs).filter(({ resource, verb }) => resource === 'leases' && verb === 'update');
   const gapMs = Math.max(...renewals.slice(1).map(({ atMs }, i) => atMs - renewals[i].atMs));
   const terms = subject.pod.logs().match(/"msg":"leading"/g).length;
@@ -115,12 +95,13 @@ async function admissionTimes(namespaces, running) {
   return times;
 }
 
+/** Heap snapshots are left beside the logs, for a comparison in Chrome's developer tools. */
 export async function churn(lab) {
   const { subject, sluice } = await sides(lab);
   const names = namesOf(20);
-  await Promise.all(names.map((name) => sluice.add({ name, replicas: 1 }, unpaused('100%'))));
+  await Promise.all(names.map((name) => sluice.add({ name, replicas: 1 }, { steps: unpaused('100%') })));
   let done = 0;
-  for (const total of [200, 2000]) {
+  for (const total of [200, 2000, 6000, 10_000]) {
     const each = versions(2 + done / names.length, (total - done) / names.length);
     const inARow = async (name) => {
       for (const version of each) await sluice.update([name], version);

@@ -1,24 +1,35 @@
 /** Sluice under measurement: one replica, so that the leader also answers every webhook call. */
-import { readFileSync } from 'node:fs';
-import { until } from '../lab/harness/index.ts';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { repository, until } from '../lab/harness/index.ts';
 
 const TICK_MS = 10;
+const PROFILE_SECONDS = 30;
 
 export async function install(lab, values = {}) {
   await lab.installSluice({ values: { replicaCount: 1, ...values } });
   const [pod] = await lab.sluicePods();
-  const subject = new Subject(pod);
+  const subject = new Subject(lab, pod);
   await until('Sluice to lead', async () => (await subject.metrics()).get('sluice_leader') === 1);
   return subject;
 }
 
-export function cpuMsOf(pid) {
-  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
+export function cpuMsOf(pid, processes = '/proc') {
+  const fields = readFileSync(`${processes}/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
   return (Number(fields[11]) + Number(fields[12])) * TICK_MS;
 }
 
+/** Gives a function that tells how much CPU time the lab's API server has used. */
+export function apiServerCpuMs(lab) {
+  const processes = `/proc/${lab.address.pid}/root/proc`;
+  const isServer = (pid) => /^\d+$/.test(pid) && readFileSync(`${processes}/${pid}/comm`, 'utf8') === 'kube-apiserver\n';
+  const pid = readdirSync(processes).find(isServer);
+  return () => cpuMsOf(pid, processes);
+}
+
 class Subject {
-  constructor(pod) {
+  constructor(lab, pod) {
+    this.lab = lab;
     this.pod = pod;
   }
 
@@ -47,12 +58,18 @@ class Subject {
     return new Map([...body.matchAll(/^([^#\n].*) (\S+)$/gm)].map(([, series, value]) => [series, Number(value)]));
   }
 
-  /** With PROFILE set, leaves a CPU profile of `work` in .lab/bench.cpuprofile. */
+  /** With PROFILE set, leaves a CPU profile of `work` in .lab/bench.cpuprofile, and the API server's beside it. */
   async profiled(work) {
     if (!process.env.PROFILE) return work();
     await this.pod.signal('SIGHUP');
-    await work();
+    await Promise.all([work(), this.profileApiServer()]);
     await this.pod.signal('SIGHUP');
     await until('the profile', () => this.pod.logs().includes('profile written'));
+  }
+
+  /** For `go tool pprof`. */
+  profileApiServer() {
+    const [path, file] = [`/debug/pprof/profile?seconds=${PROFILE_SECONDS}`, join(repository, '.lab/api-server.pprof')];
+    return this.lab.run('sh', ['-c', 'kubectl get --raw "$0" > "$1"', path, file]);
   }
 }

@@ -57,7 +57,7 @@ function spawnCluster(logFile: string): ChildProcess {
   const child = spawn('unshare', [...namespaces, ...main], {
     cwd: repository,
     // tsx keeps its cache by user id, and in a user namespace everyone is root.
-    env: { PATH: searchPath, LAB_CRDS: process.env.LAB_CRDS, TSX_DISABLE_CACHE: '1' },
+    env: { PATH: searchPath, LAB_CRDS: process.env.LAB_CRDS, PROFILE: process.env.PROFILE, TSX_DISABLE_CACHE: '1' },
     stdio: ['ignore', log, log, 'ipc'],
     // Ctrl-C is for the starter, which may want the cluster while it winds up.
     detached: true,

@@ -9,7 +9,7 @@ import { versionOf } from '../pods.ts';
 import { Container, preStopMs, terminated, timestamp, waiting } from './container.ts';
 import { PodInputs } from './pod-inputs.ts';
 
-const slowStartMs = 3000;
+const startMsBySuffix = { slow: 3000, brisk: 300 };
 const flapMs = 2000;
 const briefMs = 300;
 
@@ -55,9 +55,10 @@ export class Application extends Container {
     if (this.stopped) return;
     if (this.is('never')) return this.pullLoop();
     if (this.is('crash')) return this.crashLoop();
-    if (this.released || this.is('slow')) {
+    const startMs = Object.entries(startMsBySuffix).find(([suffix]) => this.is(suffix))?.[1];
+    if (this.released || startMs) {
       this.running(false);
-      await Promise.all([this.released, this.is('slow') && sleep(slowStartMs)]);
+      await Promise.all([this.released, startMs && sleep(startMs)]);
       if (this.stopped) return;
     }
     if (this.pod.spec.restartPolicy !== 'Always') return this.finished(this.is('fail') ? 1 : 0);

@@ -93,7 +93,7 @@ export function controlPlane(settings: Settings) {
       'audit-policy-file': write('audit-policy.json', JSON.stringify(auditPolicy)),
       'audit-log-path': join(folder, 'audit.log'),
       'audit-log-maxsize': 10_000,
-      profiling: false,
+      profiling: Boolean(process.env.PROFILE),
     },
     isUp: () => api.raw('GET', '/readyz'),
   });
