@@ -19,21 +19,24 @@ import { admitSteered, type SteeringWorld } from '../webhook/steered.ts';
 import { kindOf } from '../workloads/kinds.ts';
 import { Configuration } from './configuration.ts';
 import { lookUp } from './lookup.ts';
-import { listRolloutsOf } from './rollouts.ts';
+import type { RolloutFinder } from './rollouts.ts';
 import type { Settings } from './settings.ts';
 
-interface Parts extends Pick<AdmissionWorld, 'cachedRollouts'> {
+interface Parts {
+  rollouts: RolloutFinder;
   client: Client;
   settings: Settings;
   configuration: Configuration;
   authority: AuthorityWorld;
 }
 
-export function connectAdmission({ client, settings, configuration, authority, cachedRollouts }: Parts): Admission {
+export function connectAdmission({ client, settings, configuration, authority, rollouts }: Parts): Admission {
   const world: AdmissionWorld & SteeringWorld & ScalingWorld & PodWorld = {
     ...authority,
-    cachedRollouts,
-    liveRollouts: (namespace: string, workload?: Reference) => listRolloutsOf(client, namespace, workload),
+    cachedRollouts: (namespace, named) => rollouts.cached(namespace, named),
+    liveRollouts: (namespace: string, workload?: Reference) => rollouts.live(namespace, workload),
+    rivalsFor: (namespace, workload) => rollouts.rivalsFor(namespace, workload),
+    rivalsOver: (namespace, services) => rollouts.rivalsOver(namespace, services),
     list: (kind, namespace, labels) => {
       const labelSelector = Object.entries(labels)
         .map(([key, value]) => `${key}=${value}`)

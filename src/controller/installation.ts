@@ -2,7 +2,7 @@
 import type { Logger } from 'pino';
 import { SERVICE } from '../api/cluster.ts';
 import { ROLLOUT } from '../api/keys.ts';
-import { keysOfRollout, strategyOf, workloadKey, type Rollout } from '../api/rollout.ts';
+import { strategyOf, workloadKey, type Rollout } from '../api/rollout.ts';
 import { measure } from '../checks/measure.ts';
 import { Cache } from '../kube/cache.ts';
 import { Client } from '../kube/client.ts';
@@ -11,6 +11,7 @@ import { Sandbox } from '../lua/sandbox.ts';
 import { twinServices } from '../traffic/twins.ts';
 import { Configuration } from './configuration.ts';
 import type { Metrics } from './metrics.ts';
+import { finderKeys } from './rollouts.ts';
 import { trim } from './trim.ts';
 import { parentKeys } from './watches.ts';
 
@@ -32,7 +33,7 @@ export function rolloutCache(
   onChange: (rollout: Rollout, previous: Rollout | undefined) => void = () => {},
 ): Cache<Rollout> {
   const index = (rollout: Rollout): string[] => [
-    ...keysOfRollout(rollout),
+    ...finderKeys(rollout),
     ...serviceKeys(rollout),
     ...parentKeys(rollout),
   ];

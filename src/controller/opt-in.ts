@@ -39,9 +39,10 @@ export async function createImplied(writer: Writer, rollout: Rollout, isThere: (
   const { name, kind } = rollout.spec.workloadRef;
   const create = (as: string): Promise<unknown> =>
     writer.inOrder([{ verb: 'create', object: { ...rollout, metadata: { ...rollout.metadata, name: as } } }]);
-  if (await isThere()) return;
   await create(name).catch(async (error: unknown) => {
+    // The webhook refuses a second Rollout for the workload, whose first the cache may have yet to see.
+    if (await isThere()) return;
     if (!isStatus(error, 409)) throw error;
-    if (!(await isThere())) await create(`${name}-${kind.toLowerCase()}`);
+    await create(`${name}-${kind.toLowerCase()}`);
   });
 }

@@ -1,13 +1,21 @@
 /** Telling a status that records a decision from one that only reports how far the pods have got. */
 import { same } from '../api/json.ts';
+import { stallOf } from '../api/rollout.ts';
 import type { Status, Waiting } from '../api/status.ts';
-import { withoutPodCounts } from '../kruise/step-status.ts';
+import { lastReported, withoutPodCounts } from '../kruise/step-status.ts';
 
 const WATCHED: (Waiting['for'] | undefined)[] = ['Approval', 'Config', 'Freeze', 'Group'];
 
 /** Whether the two differ in nothing that a later pass could not work out again from the cluster. */
 export function isMereProgress(before: Status, after: Status): boolean {
-  return after.phase === 'Progressing' && same(decisionsOf(before), decisionsOf(after));
+  if (before.phase === undefined) return awaitsFirstPods(after);
+  return (after.phase === 'Progressing' || awaitsFirstPods(after)) && same(decisionsOf(before), decisionsOf(after));
+}
+
+/** A Rollout usually comes with its workload, which Kubernetes is about to start. */
+function awaitsFirstPods(status: Status): boolean {
+  const isIdle = status.phase === 'Healthy' && !stallOf(status) && !status.config && !status.twins;
+  return isIdle && lastReported(status).stableLabel === undefined;
 }
 
 function decisionsOf(status: Status): object {

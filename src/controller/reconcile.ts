@@ -27,6 +27,9 @@ import { isByHoldPolicy, isRefusal, isStale, STALE_RETRY_MS, Writer, type Outlet
 
 /** Every pod changes the counts and the message, and a write for each would cost more than the release itself. */
 const PROGRESS_DELAY_MS = 1000;
+/** An API server that is slow to store a status is sent fewer. */
+const PROGRESS_DELAY_IN_WRITES = 30;
+const LONGEST_PROGRESS_DELAY_MS = 5000;
 
 export interface World extends Outlet {
   /** Every Rollout counts as disabled, also one that is gone. That is how `sluice cleanup` gives workloads back. */
@@ -59,6 +62,7 @@ export class Reconciler {
   // Losing any of these changes only timing and wording.
   readonly #failures = new Map<string, Failure>();
   readonly #progressDueAtMs = new Map<string, number>();
+  #lastWriteMs = 0;
   /** When the release began whose pods may not be labelled. */
   readonly #unlabelled = new Map<string, string | undefined>();
 
@@ -195,9 +199,11 @@ export class Reconciler {
       if (isStale(error)) throw error;
       errors.push(error);
     }
-    return this.#postpones(key, rollout, planned)
-      ? rollout
-      : this.#writerFor(rollout).setStatus(rollout, planned.status);
+    if (this.#postpones(key, rollout, planned)) return rollout;
+    const startMs = this.#world.nowMs();
+    const written = await this.#writerFor(rollout).setStatus(rollout, planned.status);
+    if (written !== rollout) this.#lastWriteMs = this.#world.nowMs() - startMs;
+    return written;
   }
 
   /** A refused status cannot report itself. The last one that was taken can, with a new message, and so can an Event. */
@@ -229,7 +235,9 @@ export class Reconciler {
   /** Mere progress waits a moment for the next change, which takes it along. */
   #postpones(key: string, { status = {} }: Rollout, planned: Plan): boolean {
     const nowMs = this.#world.nowMs();
-    const dueAtMs = this.#progressDueAtMs.get(key) ?? nowMs + PROGRESS_DELAY_MS;
+    const backOffMs = Math.min(this.#lastWriteMs * PROGRESS_DELAY_IN_WRITES, LONGEST_PROGRESS_DELAY_MS);
+    const delayMs = Math.max(PROGRESS_DELAY_MS, backOffMs);
+    const dueAtMs = this.#progressDueAtMs.get(key) ?? nowMs + delayMs;
     const mayWait =
       planned.news.length === 0 && !same(status, planned.status) && isMereProgress(status, planned.status);
     if (mayWait && nowMs < dueAtMs) this.#progressDueAtMs.set(key, dueAtMs);

@@ -131,6 +131,7 @@ export class Releases implements ReconciledKind {
       read: async (key, namespace, work, urgencyOf) => this.lane.read(key, namespace, work, urgencyOf),
       remember: (object) => watches.cacheOf(object)?.remember(object),
       forget: (object) => watches.cacheOf(object)?.forget(object),
+      latest: (object) => watches.cacheOf(object)?.get(object.metadata.namespace, object.metadata.name),
       catalog: () => configuration.catalog,
       measurements: (key) => this.#sampler.results(key),
       isDelivered: (key, notice) => this.#outbox.isDelivered(key, notice),

@@ -1,9 +1,7 @@
 /** Joins the parts of one replica: admission always, and releases while it leads. */
 import type { Logger } from 'pino';
 import type { Registry } from 'prom-client';
-import { workloadKey } from '../api/rollout.ts';
 import { Client } from '../kube/client.ts';
-import type { AdmissionWorld } from '../webhook/admission.ts';
 import type { Admission } from '../webhook/review.ts';
 import { connectAdmission } from './admission.ts';
 import { connectAuthority, policyCache } from './authority.ts';
@@ -13,6 +11,7 @@ import { rolloutCache } from './installation.ts';
 import { Leader } from './leader.ts';
 import { registerMetrics } from './metrics.ts';
 import { startMigration } from './migration.ts';
+import { RolloutFinder } from './rollouts.ts';
 import type { Settings } from './settings.ts';
 
 export interface Sluice {
@@ -47,15 +46,13 @@ export function createSluice({
     standby = rolloutCache(installation);
     standby.start();
   };
-  const cachedRollouts: AdmissionWorld['cachedRollouts'] = (namespace, workload) =>
-    (leader?.releases.rollouts ?? standby)?.byIndex(workloadKey(namespace, workload)) ?? [];
   return {
     admission: connectAdmission({
       client,
       settings,
       configuration,
       authority: connectAuthority(client, policies),
-      cachedRollouts,
+      rollouts: new RolloutFinder(client, () => leader?.releases.rollouts ?? standby),
     }),
     start() {
       configuration.start();

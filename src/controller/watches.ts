@@ -23,6 +23,8 @@ import { fingerprinted, throwawayKey } from './fingerprints.ts';
 import { trim } from './trim.ts';
 
 const CONFIG_PAGE_SIZE = 50;
+/** Each pass of a release reads many of these. */
+const RECENT_BY_KIND: Partial<Record<string, number>> = { Pod: 768, ReplicaSet: 384 };
 const CLUSTER_WIDE = [GATEWAY_CLASS, INGRESS_CLASS, NAMESPACE, RELEASE_POLICY, RELEASE_FREEZE].map(({ kind }) => kind);
 
 /** Ends a pass that needs a kind whose first list is still on its way. The pass is run again when it has come. */
@@ -72,6 +74,7 @@ export class Watches {
           return trim(object);
         },
         index: parentKeys,
+        recent: RECENT_BY_KIND[kind.kind],
         onChange: (object, previous) => {
           this.notice(object, previous);
           onChange(object);

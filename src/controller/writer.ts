@@ -8,6 +8,7 @@ import type { Api } from '../kube/client.ts';
 import { admissionFailureOf, ApiError, isStatus } from '../kube/errors.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { withContents } from '../workloads/config/copies.ts';
+import { pastNewStatus } from './new-status.ts';
 import { Story } from './story.ts';
 import { patchWhole } from './whole-version.ts';
 
@@ -19,6 +20,8 @@ export interface Outlet {
   /** Makes the result of a write visible to the next read. */
   remember(object: KubeObject): void;
   forget(object: KubeObject): void;
+  /** The newest version of an object that is known without asking. */
+  latest?(object: KubeObject): KubeObject | undefined;
 }
 
 export class Writer {
@@ -33,7 +36,8 @@ export class Writer {
   /** Stops at the first failure. False if a patch changed nothing. */
   async inOrder(writes: Write[]): Promise<boolean> {
     let changed = true;
-    for (const write of writes) {
+    for (const planned of writes) {
+      const write = pastNewStatus(planned, (object) => this.#outlet.latest?.(object));
       const result = await this.#send(write);
       changed &&= write.verb !== 'patch' || result?.metadata.resourceVersion !== write.object.metadata.resourceVersion;
     }

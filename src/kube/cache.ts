@@ -26,6 +26,8 @@ export interface CacheOptions<T> {
   /** What to keep of an object; undefined leaves it out. It sees managedFields, which are dropped afterwards. */
   trim?: (object: T) => T | undefined;
   index?: (object: T) => string[];
+  /** How many objects stay parsed. */
+  recent?: number;
   /**
    * Called once for each change, `remember` and `forget` included, with the cache already updated.
    * A deletion gives the last known object and no `previous`.
@@ -65,7 +67,7 @@ export class Cache<T extends KubeObject> {
     this.#clock = options.clock ?? SYSTEM_CLOCK;
     this.#kind = kind;
     this.#options = options;
-    this.#store = new Store(options.index);
+    this.#store = new Store(options.index, options.recent);
     const namespaces = options.namespaces?.length ? [...new Set(options.namespaces)] : [undefined];
     this.#feeds = namespaces.map((namespace) => ({ namespace, state: 'syncing', resourceVersion: '0' }));
     this.#firstSync = new Promise((resolve) => (this.#onFirstSync = resolve));
@@ -100,6 +102,10 @@ export class Cache<T extends KubeObject> {
 
   byIndex(key: string): T[] {
     return this.#store.byIndex(key);
+  }
+
+  countByIndex(key: string): number {
+    return this.#store.countByIndex(key);
   }
 
   *all(): Iterable<T> {

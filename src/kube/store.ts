@@ -10,7 +10,7 @@ export function versionOf(object: KubeObject): bigint {
   return BigInt(object.metadata.resourceVersion ?? 0);
 }
 
-/** Enough for the objects of a few dozen running releases, which are read in every pass. */
+/** Enough for one object of each of a few dozen running releases, which is read in every pass. */
 const RECENT_OBJECTS = 64;
 
 /**
@@ -21,13 +21,14 @@ export class Store<T extends KubeObject> {
   readonly #index: (object: T) => string[];
   readonly #entries = new Map<string, { json?: string; version: bigint }>();
   readonly #keysByIndex = new Map<string, Set<string>>();
-  readonly #recent = new LRUCache<string, T>({
-    max: RECENT_OBJECTS,
-    dispose: (object, key, reason) => reason === 'evict' && this.#keepAsText(key, object),
-  });
+  readonly #recent: LRUCache<string, T>;
 
-  constructor(index: (object: T) => string[] = () => []) {
+  constructor(index: (object: T) => string[] = () => [], recent = RECENT_OBJECTS) {
     this.#index = index;
+    this.#recent = new LRUCache<string, T>({
+      max: recent,
+      dispose: (object, key, reason) => reason === 'evict' && this.#keepAsText(key, object),
+    });
   }
 
   get(key: string): T | undefined {
@@ -49,6 +50,10 @@ export class Store<T extends KubeObject> {
 
   byIndex(indexKey: string): T[] {
     return [...(this.#keysByIndex.get(indexKey) ?? [])].flatMap((key) => this.get(key) ?? []);
+  }
+
+  countByIndex(indexKey: string): number {
+    return this.#keysByIndex.get(indexKey)?.size ?? 0;
   }
 
   /** Returns what was there. */

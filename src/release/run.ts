@@ -118,13 +118,12 @@ function pursue(before: Situation, decision: Decision): { memory: Partial<Memory
 
 /** Stops at the first goal that is not reached. */
 function convergeAll(situation: Situation, goals: Goal[]): Progress {
-  let { routing } = situation;
+  let progress: Progress = { routing: situation.routing, writes: [] };
   for (const goal of goals) {
-    const progress = converge({ ...situation, routing }, goal);
-    if (progress.wait) return progress;
-    ({ routing } = progress);
+    progress = converge({ ...situation, routing: progress.routing }, goal);
+    if (progress.wait) break;
   }
-  return { routing, writes: [] };
+  return progress;
 }
 
 function waitOrNext(situation: Situation, decision: Decision, progress: Progress): { wait: Wait } | { next: Release } {

@@ -11,6 +11,8 @@ import { alphaSpecSchema } from '../kruise/v1alpha1.ts';
 import type { KindRef, StringMap } from '../kube/objects.ts';
 
 const IDENTITY = { apiVersion: z.string().optional(), kind: z.string().optional(), metadata: z.object({}).optional() };
+/** Otherwise the API server tracks who manages each field of it, at every write. */
+const ONE_FIELD = { 'x-kubernetes-map-type': 'atomic' };
 const AGE = { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' };
 
 const COLUMNS = [
@@ -55,7 +57,7 @@ function version(name: string, spec: z.ZodObject): JsonObject {
       ...IDENTITY,
       spec: spec.describe('How changes to a workload are released.'),
       // Argo CD's check fails on a missing status, and kstatus takes it for success.
-      status: statusSchema.default({ observedGeneration: -1 }).describe('Where the release stands.'),
+      status: statusSchema.default({ observedGeneration: -1 }).describe('Where the release stands.').meta(ONE_FIELD),
     })
     .describe('Releases changes to a workload in steps.');
   return {

@@ -22,6 +22,8 @@ import { mayWakeReplicaSet, wakingRefusal } from './waking.ts';
 import { admitOwnWrite, admitUserWrite, changesTemplate, type WorkloadUpdate } from './workloads.ts';
 
 export interface AdmissionWorld extends ValidationWorld, Omit<RolloutWorld, 'liveRollouts'> {
+  /** The Rollouts that name a workload, from the API server. With no workload, all. */
+  liveRollouts(namespace: string, workload?: Reference): Promise<Rollout[]>;
   /** The Rollouts that name a workload, from the cache. */
   cachedRollouts(namespace: string, workload: Reference): Rollout[];
   list(kind: KindRef, namespace: string, labels: StringMap): Promise<KubeObject[]>;

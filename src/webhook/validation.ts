@@ -25,8 +25,10 @@ const REPLACES_PODS = 'spec.stageConfig: the pods are replaced once, so that the
 const ABORTS = 'a release is running, and is now aborted; the workload stays held until its template changes';
 
 export interface ValidationWorld extends AuthorityWorld {
-  /** The Rollouts that name a workload, from the API server. With no workload, all. */
-  liveRollouts(namespace: string, workload?: Reference): Promise<Rollout[]>;
+  /** The Rollouts that name a workload. */
+  rivalsFor(namespace: string, workload: Reference): Promise<Rollout[]>;
+  /** At least the Rollouts that steer one of the Services. */
+  rivalsOver(namespace: string, services: string[]): Promise<Rollout[]>;
   /** Undefined also for what Sluice may not read. */
   find(ref: ObjectRef): Promise<KubeObject | undefined>;
   catalog(): Catalog;
@@ -104,7 +106,7 @@ async function conflictsOf(
   }
   problems.push(...(before && !same(had, has) ? problemsOfLeavingTwins(before, after) : []));
   for (const [index, workload] of workloadsOf(after).entries()) {
-    const named = had.includes(workloadKey(namespace, workload)) ? [] : await world.liveRollouts(namespace, workload);
+    const named = had.includes(workloadKey(namespace, workload)) ? [] : await world.rivalsFor(namespace, workload);
     const rival = named.find(({ metadata }) => metadata.name !== after.metadata.name);
     if (rival)
       problems.push(
@@ -113,7 +115,8 @@ async function conflictsOf(
   }
   const steered = before ? steeredServices(before) : [];
   if (steeredServices(after).some((service) => !steered.includes(service))) {
-    problems.push(...contestedServices(after, await world.liveRollouts(namespace)).map(describeProblem));
+    const rivals = await world.rivalsOver(namespace, steeredServices(after));
+    problems.push(...contestedServices(after, rivals).map(describeProblem));
   }
   return problems;
 }

@@ -9,10 +9,11 @@ import { inTurns, namesOf, sides, THREE_STEPS, unpaused, versions } from './side
 const BURST = 30;
 const REST_MS = 300;
 
-function reportCosts(measure, { times, count, serverCpuMs, ownCpuMs, requests }) {
+function reportCosts(measure, { times, count, serverCpuMs, ownCpuMs, passes, requests }) {
   reportRatio(measure, 0.5, times);
   report("  The API server's CPU for each", ratio(serverCpuMs.sluice, serverCpuMs.baseline));
   report("  Sluice's CPU for each, against the API server's for an update", ratio(ownCpuMs, serverCpuMs.baseline));
+  report('  Passes for each', passes.toFixed(0));
   const isRead = ({ verb }) => verb === 'get' || verb === 'list';
   const writes = requests.filter((request) => !isRead(request));
   report('  Writes for each', tally(writes, count));

@@ -40,7 +40,8 @@ export async function sides(lab) {
 export async function inTurns(both, names, tags, restMs) {
   const serverCpuMs = apiServerCpuMs(both.lab);
   const [times, server] = [0, 1].map(() => ({ sluice: [], baseline: [] }));
-  const [sinceMs, ownBefore] = [Date.now(), await both.subject.cpuMs()];
+  const passes = async () => (await both.subject.metrics()).get('sluice_pass_seconds_count');
+  const [passesBefore, sinceMs, ownBefore] = [await passes(), Date.now(), await both.subject.cpuMs()];
   for (const version of tags) {
     for (const side of ['baseline', 'sluice']) {
       const before = serverCpuMs();
@@ -56,6 +57,7 @@ export async function inTurns(both, names, tags, restMs) {
     count,
     serverCpuMs: { sluice: each(server.sluice), baseline: each(server.baseline) },
     ownCpuMs: ((await both.subject.cpuMs()) - ownBefore) / count,
+    passes: ((await passes()) - passesBefore) / count,
     requests: both.lab
       .audit(sinceMs)
       .filter(({ namespace, verb }) => namespace === both.sluice.ns.name && verb !== 'watch'),

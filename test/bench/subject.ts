@@ -7,11 +7,17 @@ const TICK_MS = 10;
 const PROFILE_SECONDS = 30;
 
 export async function install(lab, values = {}) {
-  await lab.installSluice({ values: { replicaCount: 1, ...values } });
+  await lab.installSluice({ values: { replicaCount: 1, env: imageEnvironment(), ...values } });
   const [pod] = await lab.sluicePods();
   const subject = new Subject(lab, pod);
   await until('Sluice to lead', async () => (await subject.metrics()).get('sluice_leader') === 1);
   return subject;
+}
+
+/** The lab runs the image's bundle, but not the image. */
+function imageEnvironment() {
+  const lines = readFileSync(join(repository, 'Dockerfile'), 'utf8').matchAll(/^ENV (\w+)=(.*)$/gm);
+  return [...lines].map(([, name, value]) => ({ name, value }));
 }
 
 export function cpuMsOf(pid, processes = '/proc') {
@@ -22,7 +28,8 @@ export function cpuMsOf(pid, processes = '/proc') {
 /** Gives a function that tells how much CPU time the lab's API server has used. */
 export function apiServerCpuMs(lab) {
   const processes = `/proc/${lab.address.pid}/root/proc`;
-  const isServer = (pid) => /^\d+$/.test(pid) && readFileSync(`${processes}/${pid}/comm`, 'utf8') === 'kube-apiserver\n';
+  const isServer = (pid) =>
+    /^\d+$/.test(pid) && readFileSync(`${processes}/${pid}/comm`, 'utf8') === 'kube-apiserver\n';
   const pid = readdirSync(processes).find(isServer);
   return () => cpuMsOf(pid, processes);
 }

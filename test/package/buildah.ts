@@ -25,7 +25,7 @@ async function writeBase(context: string): Promise<void> {
   const copy = (from: string, to = from) => cpSync(realpathSync(from), join(root, to), { recursive: true });
   const node = realpathSync(process.execPath);
 
-  for (const program of ['/bin/sh', '/usr/bin/env', node]) {
+  for (const program of ['/bin/sh', '/usr/bin/env', '/usr/bin/find', '/usr/bin/tail', node]) {
     copy(program);
     for (const [library] of (await line('ldd', program)).matchAll(/\/\S+/g)) copy(library);
   }
@@ -36,7 +36,7 @@ async function writeBase(context: string): Promise<void> {
   writeFileSync(join(root, 'etc/passwd'), 'root:x:0:0::/root:/bin/sh\n');
   // The packages come from this machine's npm cache, which knows them by their registry.
   const registry = await line('npm', 'config', 'get', 'registry');
-  const env = `PATH=/opt/bin:/bin npm_config_offline=true npm_config_cache=/cache npm_config_registry=${registry}`;
+  const env = `PATH=/opt/bin:/bin:/usr/bin npm_config_offline=true npm_config_cache=/cache npm_config_registry=${registry}`;
   writeFileSync(join(context, 'Dockerfile'), `FROM scratch\nCOPY root/ /\nENV ${env}\n`);
 }
 

@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { beforeEach, expect, inject, test } from 'vitest';
@@ -40,9 +40,9 @@ test('its user is a number, is not root, and can write nowhere', async () => {
   expect(await output(['find', image.root, ...writable])).toBe('');
 });
 
-test('it has no compiler', () => {
-  const has = (name) => existsSync(join(image.root, 'app/node_modules', name, 'package.json'));
-  expect({ fastify: has('fastify'), typescript: has('typescript') }).toEqual({ fastify: true, typescript: false });
+test('it has a bundle with its licences, and only the packages that are read as files', () => {
+  expect(readdirSync(join(image.root, 'app/node_modules'))).toEqual(['fengari', 'htm', 'preact', 'sprintf-js']);
+  expect(readFileSync(join(image.root, 'app/THIRD-PARTY-LICENSES'), 'utf8')).toContain('node_modules/fastify/LICENSE');
 });
 
 test('it runs a bundled provider', async () => {

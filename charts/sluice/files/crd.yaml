@@ -299,6 +299,7 @@ spec:
               default:
                 observedGeneration: -1
               description: Where the release stands.
+              x-kubernetes-map-type: atomic
               type: object
               properties:
                 observedGeneration:
@@ -2730,6 +2731,7 @@ spec:
               default:
                 observedGeneration: -1
               description: Where the release stands.
+              x-kubernetes-map-type: atomic
               type: object
               properties:
                 observedGeneration:

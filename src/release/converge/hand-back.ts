@@ -49,7 +49,8 @@ export function handBack(situation: Situation, goal: Extract<Goal, { is: 'Handed
 function lastWrites(situation: Situation): Write[] | undefined {
   const { terms, fleet, routing } = situation;
   if (!terms.active) return cleanUpWrites(situation, fleet, routing);
-  const writes = fleet.tidy(true);
+  // Copies of the marks go after the record, all in one write.
+  const writes = fleet.tidy(true).filter(({ verb }) => verb === 'delete');
   return writes.length > 0 ? writes : undefined;
 }
 

@@ -5,7 +5,7 @@ import type { RoutingState } from '../../api/status.ts';
 import { holdWrites, withFields, type Hold } from '../../workloads/hold.ts';
 import { isObserved, type PodChange } from '../../workloads/workload.ts';
 import type { Situation } from '../observe/situation.ts';
-import { isCommitted } from '../state/release.ts';
+import { isCommitted, isIn } from '../state/release.ts';
 import type { Wait } from '../waits.ts';
 import type { Move } from './move.ts';
 
@@ -14,7 +14,7 @@ export interface Progress {
   routing: RoutingState | undefined;
   /** Each list stops at its first failure; the others go on. */
   writes: Write[][];
-  /** Absent once the goal is reached, and then there is nothing to write. */
+  /** Absent once the goal is reached. Any writes are then made only if the release has to wait where it is. */
   wait?: Wait;
   /** An object that someone else has changed, and that is being put right. */
   drifted?: Write;
@@ -22,7 +22,11 @@ export interface Progress {
 
 export function progressOf(situation: Situation, moved: Move): Progress {
   const { traffic, pods } = writesOf(situation, moved);
-  const busy: Wait | undefined = pods.length > 0 ? { for: 'Pods', message: 'resizing' } : undefined;
+  const { hold, release } = situation;
+  // The first step writes to the hold anyway, and takes the claim along.
+  const onlyClaims =
+    isIn(release, 'Starting') && !release.skipsSteps && !hold?.claim && moved.trafficWrites.length === 0;
+  const busy: Wait | undefined = pods.length > 0 && !onlyClaims ? { for: 'Pods', message: 'resizing' } : undefined;
   return { routing: moved.routing, writes: [...traffic, pods], wait: moved.wait ?? busy, drifted: moved.drifted };
 }
 

@@ -60,9 +60,9 @@ export function describeCheck({ name, state, message, isAwaited }: CheckStatus):
   return message && state !== 'Passed' ? `check ${name} ${verdict}: ${message}` : `check ${name} ${verdict}`;
 }
 
-/** Since when the candidate has had a pod that a check can judge. */
-export function measurableAt({ release, candidate, now }: Situation): string | undefined {
-  return release.measurableAt ?? (candidate.ready > 0 ? now : undefined);
+/** Since when the candidate has had a pod that a check can judge. With no check, that is not worth a write. */
+export function measurableAt({ terms, release, candidate, now }: Situation): string | undefined {
+  return release.measurableAt ?? (candidate.ready > 0 && terms.checks.length > 0 ? now : undefined);
 }
 
 /** A check that a step names runs while that step is reached. Any other with no `when` runs from the candidate's first ready pod on. */

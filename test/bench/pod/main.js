@@ -26,4 +26,4 @@ process.once('SIGHUP', async () => {
 });
 
 const baselines = { 'bare-loop': './bare-loop.js', 'idle-webhook': './idle-webhook.js' };
-await import(baselines[process.argv[2]] ?? '../../../dist/cli/main.js');
+await import(baselines[process.argv[2]] ?? '../../../.bundle/cli/main.js');
