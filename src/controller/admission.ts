@@ -35,8 +35,7 @@ export function connectAdmission({ client, settings, configuration, authority, r
     ...authority,
     cachedRollouts: (namespace, named) => rollouts.cached(namespace, named),
     liveRollouts: (namespace: string, workload?: Reference) => rollouts.live(namespace, workload),
-    rivalsFor: (namespace, workload) => rollouts.rivalsFor(namespace, workload),
-    rivalsOver: (namespace, services) => rollouts.rivalsOver(namespace, services),
+    rivalsOf: (rollout) => rollouts.rivalsOf(rollout),
     list: (kind, namespace, labels) => {
       const labelSelector = Object.entries(labels)
         .map(([key, value]) => `${key}=${value}`)

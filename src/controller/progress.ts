@@ -5,6 +5,17 @@ import type { Status, Waiting } from '../api/status.ts';
 import { lastReported, withoutPodCounts } from '../kruise/step-status.ts';
 
 const WATCHED: (Waiting['for'] | undefined)[] = ['Approval', 'Config', 'Freeze', 'Group'];
+/** Those that only describe a workload at rest. Any other, such as a route or a policy, is acted on. */
+const PLAIN_FIELDS = [
+  'observedGeneration',
+  'phase',
+  'message',
+  'conditions',
+  'currentStepIndex',
+  'currentStepState',
+  'canaryStatus',
+  'blueGreenStatus',
+];
 
 /** Whether the two differ in nothing that a later pass could not work out again from the cluster. */
 export function isMereProgress(before: Status, after: Status): boolean {
@@ -14,8 +25,8 @@ export function isMereProgress(before: Status, after: Status): boolean {
 
 /** A Rollout usually comes with its workload, which Kubernetes is about to start. */
 function awaitsFirstPods(status: Status): boolean {
-  const isIdle = status.phase === 'Healthy' && !stallOf(status) && !status.config && !status.twins;
-  return isIdle && lastReported(status).stableLabel === undefined;
+  const isPlain = Object.entries(status).every(([field, value]) => value === undefined || PLAIN_FIELDS.includes(field));
+  return isPlain && status.phase === 'Healthy' && !stallOf(status) && lastReported(status).stableLabel === undefined;
 }
 
 function decisionsOf(status: Status): object {

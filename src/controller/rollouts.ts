@@ -2,7 +2,7 @@
  * Finding Rollouts by what they name. To answer a list, an API server may decode every Rollout of the namespace, whatever the
  * selector. So the cache says where to look wherever it can, and the API server says what is there now.
  */
-import { refOf } from '../api/cluster.ts';
+import { LRUCache } from 'lru-cache';
 import { ROLLOUT } from '../api/keys.ts';
 import { isActive, keysOfRollout, workloadKey, type Rollout } from '../api/rollout.ts';
 import type { Reference } from '../api/spec.ts';
@@ -17,18 +17,23 @@ export const FEW_ROLLOUTS = 30;
 type Lookup = Pick<Cache<Rollout>, 'byIndex' | 'countByIndex'>;
 
 const namespaceKey = (namespace = ''): string => `in ${namespace}`;
-const steeringKey = (namespace = '', service: string): string => `steers ${namespace}/${service}`;
+
+/** The workloads and Services that no other Rollout may have. */
+function claimsOf(rollout: Rollout): string[] {
+  const services = steeredServices(rollout).map((service) => `steers ${rollout.metadata.namespace}/${service}`);
+  return [...keysOfRollout(rollout), ...services];
+}
 
 /** What the cache of a finder must be indexed by. */
 export function finderKeys(rollout: Rollout): string[] {
-  const { namespace } = rollout.metadata;
-  const services = steeredServices(rollout).map((service) => steeringKey(namespace, service));
-  return [...keysOfRollout(rollout), namespaceKey(namespace), ...services];
+  return [namespaceKey(rollout.metadata.namespace), ...claimsOf(rollout)];
 }
 
 export class RolloutFinder {
   readonly #api: Pick<Api, 'get' | 'list'>;
   readonly #cache: () => Lookup | undefined;
+  /** Who has lately asked for each claim, since the cache may have yet to see them. */
+  readonly #claimants = new LRUCache<string, string[]>({ max: 500, ttl: 60_000 });
 
   constructor(api: Pick<Api, 'get' | 'list'>, cache: () => Lookup | undefined) {
     this.#api = api;
@@ -41,38 +46,34 @@ export class RolloutFinder {
 
   /** Only the API server can say that a workload has no Rollout. With no workload, gives all. */
   async live(namespace: string, workload?: Reference): Promise<Rollout[]> {
-    const known = workload ? await this.#naming(namespace, workload) : [];
-    return known.some(isActive) ? known : listRolloutsOf(this.#api, namespace, workload);
+    if (!workload) return listRolloutsOf(this.#api, namespace);
+    const current = await this.#read(namespace, this.cached(namespace, workload).map(nameOf));
+    const naming = current.filter((rollout) => keysOfRollout(rollout).includes(workloadKey(namespace, workload)));
+    return naming.some(isActive) ? naming : listRolloutsOf(this.#api, namespace, workload);
   }
 
-  /** Among many Rollouts this misses one that was stored a moment ago. The controller turns the later of two away. */
-  rivalsFor(namespace: string, workload: Reference): Promise<Rollout[]> {
-    return this.#hasMany(namespace)
-      ? this.#naming(namespace, workload)
-      : listRolloutsOf(this.#api, namespace, workload);
+  /** Among many, this misses one that another replica has admitted a moment ago, as if both had come at once. */
+  rivalsOf(rollout: Rollout): Promise<Rollout[]> {
+    const { namespace = '', name } = rollout.metadata;
+    const cache = this.#cache();
+    const hasMany = cache && cache.countByIndex(namespaceKey(namespace)) > FEW_ROLLOUTS;
+    if (!hasMany) return listRolloutsOf(this.#api, namespace);
+    const names = claimsOf(rollout).flatMap((claim) => {
+      const earlier = this.#claimants.get(claim) ?? [];
+      this.#claimants.set(claim, [...new Set([...earlier, name])]);
+      return [...earlier, ...cache.byIndex(claim).map(nameOf)];
+    });
+    const others = names.filter((other) => other !== name);
+    return this.#read(namespace, others);
   }
 
-  /** At least those that steer one of the Services, with the same exception. */
-  rivalsOver(namespace: string, services: string[]): Promise<Rollout[]> {
-    if (!this.#hasMany(namespace)) return listRolloutsOf(this.#api, namespace);
-    const known = services.flatMap((service) => this.#cache()?.byIndex(steeringKey(namespace, service)) ?? []);
-    return this.#asTheyAreNow([...new Set(known)]);
-  }
-
-  #hasMany(namespace: string): boolean {
-    return (this.#cache()?.countByIndex(namespaceKey(namespace)) ?? 0) > FEW_ROLLOUTS;
-  }
-
-  async #naming(namespace: string, workload: Reference): Promise<Rollout[]> {
-    const current = await this.#asTheyAreNow(this.cached(namespace, workload));
-    return current.filter((rollout) => keysOfRollout(rollout).includes(workloadKey(namespace, workload)));
-  }
-
-  async #asTheyAreNow(rollouts: Rollout[]): Promise<Rollout[]> {
-    const current = await Promise.all(rollouts.map((rollout) => this.#api.get<Rollout>(refOf(rollout))));
-    return current.filter((rollout) => rollout !== undefined);
+  async #read(namespace: string, names: string[]): Promise<Rollout[]> {
+    const reads = [...new Set(names)].map((name) => this.#api.get<Rollout>({ ...ROLLOUT, namespace, name }));
+    return (await Promise.all(reads)).filter((rollout) => rollout !== undefined);
   }
 }
+
+const nameOf = ({ metadata }: Rollout): string => metadata.name;
 
 export async function listRolloutsOf(
   api: Pick<Api, 'list'>,

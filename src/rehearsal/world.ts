@@ -92,8 +92,7 @@ export class IdealWorld implements World {
   rolloutsOf = (): Rollout[] => [this.#store.rollout];
   cachedRollouts = this.rolloutsOf;
   liveRollouts = async (): Promise<Rollout[]> => this.rolloutsOf();
-  rivalsFor = this.liveRollouts;
-  rivalsOver = this.liveRollouts;
+  rivalsOf = this.liveRollouts;
   list = async (kind: KindRef): Promise<KubeObject[]> => this.#store.list(kind);
   find = async (ref: ObjectRef): Promise<KubeObject | undefined> => this.#store.get(ref, ref.name);
   // The policy's terms are in the Rollout already, and approvals are assumed.

@@ -76,8 +76,8 @@ export function substituteForDeleted(workload: Workload, kind: WorkloadKind, clu
     replicasAtStart: kind.replicas(workload),
   };
   const release = storedRelease(begin(facts, 0));
-  const { targets, sharedService, rollout: steeredAs } = routing;
-  const state = { targets, sharedService, steeredAs, revisionLabel: kind.revisionLabel, pin: stable.label };
+  const { rollout: steeredAs, ...steered } = routing;
+  const state = { ...steered, steeredAs, revisionLabel: kind.revisionLabel, pin: stable.label };
   const isPong = pongIsLive({ cluster, rollout, workload, state });
   return { ...rollout, status: { release, routing: { ...state, pongIsLive: isPong, changing: true } } };
 }

@@ -120,13 +120,14 @@ export function drainsFirst(context: TrafficContext): boolean {
   return steeringsOf(context).some((steering) => steering.drainsFirst) && !wireRouters(context, ZERO_WEIGHT).obstacle;
 }
 
-/** Between releases the route itself is the record of which ping-pong Service is live. */
+/** The route itself is the record of which ping-pong Service is live. While it is missing, as in a restore, the state stands. */
 export function pongIsLive(context: TrafficContext): boolean | undefined {
   const { pingService = '', pongService = '' } = context.state.targets[0]?.pingPong ?? {};
   const [steering] = pongService ? steeringsOf(context) : [];
   const object =
     steering && attempt(() => required(context.cluster, steering.reference, steering.reference.name)).value;
-  const backends = (object && steering.backends?.(originalOf(context, object))) ?? [];
+  if (!object) return context.state.pongIsLive;
+  const backends = steering.backends?.(originalOf(context, object)) ?? [];
   return (backends.includes(pongService) && !backends.includes(pingService)) || undefined;
 }
 

@@ -6,8 +6,7 @@ import { withPolicy } from '../api/inheritance.ts';
 import { same } from '../api/json.ts';
 import { describeProblem } from '../api/problems.ts';
 import { isActive, isDeleted, keysOfRollout, openRelease, strategyOf, styleOf } from '../api/rollout.ts';
-import { wasTakenBack, workloadKey, workloadsOf, type Rollout } from '../api/rollout.ts';
-import type { Reference } from '../api/spec.ts';
+import { wasTakenBack, workloadsOf, type Rollout } from '../api/rollout.ts';
 import { isProven, storedVerdicts, verdictsOf } from '../api/verdicts.ts';
 import type { KubeObject, ObjectRef } from '../kube/objects.ts';
 import { overruledProblems } from '../validation/policy.ts';
@@ -25,10 +24,8 @@ const REPLACES_PODS = 'spec.stageConfig: the pods are replaced once, so that the
 const ABORTS = 'a release is running, and is now aborted; the workload stays held until its template changes';
 
 export interface ValidationWorld extends AuthorityWorld {
-  /** The Rollouts that name a workload. */
-  rivalsFor(namespace: string, workload: Reference): Promise<Rollout[]>;
-  /** At least the Rollouts that steer one of the Services. */
-  rivalsOver(namespace: string, services: string[]): Promise<Rollout[]>;
+  /** At least the Rollouts that name one of its workloads, or steer one of its Services. */
+  rivalsOf(rollout: Rollout): Promise<Rollout[]>;
   /** Undefined also for what Sluice may not read. */
   find(ref: ObjectRef): Promise<KubeObject | undefined>;
   catalog(): Catalog;
@@ -53,7 +50,7 @@ export async function validateRollout(world: ValidationWorld, request: Admission
   const acceptedFaults = mustExist ? found : [];
   const known = stored ? problemsOf(stored) : acceptedFaults;
   const problems = found.filter((problem) => !known.includes(problem));
-  problems.push(...(await conflictsOf(world, request.namespace, stored, sent)));
+  problems.push(...(await conflictsOf(world, stored, sent)));
   if (problems.length > 0) return { allowed: false, message: problems.join('\n') };
   if (same(stored?.spec, sent.spec)) return { allowed: true };
   const warnings = warningsOf(world, stored && withPolicy(stored, policy), withPolicy(sent, policy));
@@ -91,12 +88,7 @@ async function validateDeletion(
 }
 
 /** What the Rollout would take from its own running release, or from another Rollout. */
-async function conflictsOf(
-  world: ValidationWorld,
-  namespace: string,
-  before: Rollout | undefined,
-  after: Rollout,
-): Promise<string[]> {
+async function conflictsOf(world: ValidationWorld, before: Rollout | undefined, after: Rollout): Promise<string[]> {
   const problems: string[] = [];
   const [had, has] = [before ? keysOfRollout(before) : [], keysOfRollout(after)];
   if (before && openRelease(before) && !same(had, has)) {
@@ -105,20 +97,20 @@ async function conflictsOf(
     );
   }
   problems.push(...(before && !same(had, has) ? problemsOfLeavingTwins(before, after) : []));
-  for (const [index, workload] of workloadsOf(after).entries()) {
-    const named = had.includes(workloadKey(namespace, workload)) ? [] : await world.rivalsFor(namespace, workload);
-    const rival = named.find(({ metadata }) => metadata.name !== after.metadata.name);
+  const steered = before ? steeredServices(before) : [];
+  const steersMore = steeredServices(after).some((service) => !steered.includes(service));
+  const claimsMore = steersMore || has.some((key) => !had.includes(key));
+  const rivals = claimsMore ? await world.rivalsOf(after) : [];
+  for (const [index, key] of has.entries()) {
+    const isRival = (other: Rollout): boolean =>
+      other.metadata.name !== after.metadata.name && keysOfRollout(other).includes(key);
+    const rival = had.includes(key) ? undefined : rivals.find(isRival);
     if (rival)
       problems.push(
         `${WORKLOAD_FIELDS[index]}: Rollout ${rival.metadata.name} already names this workload; edit that one`,
       );
   }
-  const steered = before ? steeredServices(before) : [];
-  if (steeredServices(after).some((service) => !steered.includes(service))) {
-    const rivals = await world.rivalsOver(namespace, steeredServices(after));
-    problems.push(...contestedServices(after, rivals).map(describeProblem));
-  }
-  return problems;
+  return [...problems, ...(steersMore ? contestedServices(after, rivals).map(describeProblem) : [])];
 }
 
 /** The Service stays on the live set, so the Rollout must go on naming that one, and must not take what it holds for a release. */

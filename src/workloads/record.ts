@@ -49,7 +49,12 @@ const recordSchema = z.object({
   sharedRoute: z.string().optional(),
   /** What has been steered, and in which Rollout's name. */
   routing: z
-    .object({ rollout: z.string(), targets: z.array(routingSchema), sharedService: z.boolean().optional() })
+    .object({
+      rollout: z.string(),
+      targets: z.array(routingSchema),
+      sharedService: z.boolean().optional(),
+      pongIsLive: z.boolean().optional(),
+    })
     .optional(),
 });
 export type ReleaseRecord = z.infer<typeof recordSchema>;
@@ -77,9 +82,9 @@ export function withdrawnDigest(workload: Workload): string | undefined {
 
 export function recordedRouting(
   rollout: RolloutState,
-  { targets, sharedService, steeredAs }: RoutingState,
+  { targets, sharedService, steeredAs, pongIsLive }: RoutingState,
 ): ReleaseRecord['routing'] {
-  return { rollout: steeredAs ?? rollout.metadata.name, targets, sharedService };
+  return { rollout: steeredAs ?? rollout.metadata.name, targets, sharedService, pongIsLive };
 }
 
 /** The template, unless it is too large to record. */

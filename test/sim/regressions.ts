@@ -749,6 +749,17 @@ export const REGRESSIONS = {
       [{ ms: 30_000 }, ['bind']],
     ],
   },
+  'a restore that brings the route after the workload leaves the turn with pong': {
+    setup: {
+      style: 'blueGreen',
+      routing: 'pingPong',
+      replicas: 1,
+      slowestRouter: true,
+      steps: [{ replicas: 1, traffic: '0%' }],
+    },
+    events: [atRest('ask', 'approve'), atRest('newImage'), atRest('restore', 10, true)],
+    runs: 12,
+  },
   'a workload that is made again makes no second canary Ingress beside the one that it still sees': {
     setup: { style: 'blueGreen', routing: 'nginx', steps: [{ replicas: 2, traffic: '100%' }] },
     events: [atRest('staleCache', 'Ingress', 45), atOnce('recreate', true, 20), [{ ms: 4000 }, ['setDisabled', true]]],

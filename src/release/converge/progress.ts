@@ -23,9 +23,13 @@ export interface Progress {
 export function progressOf(situation: Situation, moved: Move): Progress {
   const { traffic, pods } = writesOf(situation, moved);
   const { hold, release } = situation;
-  // The first step writes to the hold anyway, and takes the claim along.
+  // With nothing to steer, the claim can wait for the first step, which writes to the hold anyway.
   const onlyClaims =
-    isIn(release, 'Starting') && !release.skipsSteps && !hold?.claim && moved.trafficWrites.length === 0;
+    isIn(release, 'Starting') &&
+    !release.skipsSteps &&
+    !hold?.claim &&
+    !moved.routing &&
+    moved.trafficWrites.length === 0;
   const busy: Wait | undefined = pods.length > 0 && !onlyClaims ? { for: 'Pods', message: 'resizing' } : undefined;
   return { routing: moved.routing, writes: [...traffic, pods], wait: moved.wait ?? busy, drifted: moved.drifted };
 }

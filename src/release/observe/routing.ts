@@ -30,11 +30,11 @@ export function markedRouting(seen: Observation): RoutingState | undefined {
 
 function unwired(
   seen: Observation,
-  { rollout, targets, sharedService }: NonNullable<ReleaseRecord['routing']>,
+  { rollout, ...steered }: NonNullable<ReleaseRecord['routing']>,
 ): RoutingState | undefined {
-  if (targets.length === 0) return undefined;
+  if (steered.targets.length === 0) return undefined;
   const steeredAs = rollout === seen.rollout.metadata.name ? undefined : rollout;
-  const state = { targets, sharedService, steeredAs, revisionLabel: seen.kind.revisionLabel };
+  const state = { ...steered, steeredAs, revisionLabel: seen.kind.revisionLabel };
   return { ...state, pongIsLive: pongIsLive(trafficContext(seen, state)) };
 }
 

@@ -57,8 +57,7 @@ export class Admission {
     this.refusedKind = setup.podsAreFixed && 'Pod';
     const world = {
       cachedRollouts,
-      rivalsFor: async () => server.list('Rollout'),
-      rivalsOver: async () => [...server.list('Rollout'), ...peers()],
+      rivalsOf: async () => [...server.list('Rollout'), ...peers()],
       liveRollouts: async (_namespace, workload) => [...server.list('Rollout'), ...(workload ? [] : peers())],
       find: async ({ kind, name }) => server.get(kind, name),
       policyOf: async (rollout) => choosePolicy(viewOf(server), rollout),

@@ -30,6 +30,24 @@ test.each([
   expect(isMereProgress(status, withValue(status, path, value))).toBe(mayWait);
 });
 
-test('outside a release nothing waits', () => {
-  expect(isMereProgress({ phase: 'Healthy', message: 'a' }, { phase: 'Healthy', message: 'b' })).toBe(false);
+const unstarted = { phase: 'Healthy', message: 'waiting', canaryStatus: { canaryReplicas: 0 } };
+
+test.each([
+  ['canaryStatus.canaryReplicas', 2, true],
+  ['canaryStatus.stableRevision', 'abc', false],
+  ['phase', 'Initial', false],
+  ['conditions', stalled('a cause'), false],
+  ['routing', { changing: true }, false],
+  ['policy', { enforced: true }, false],
+])('until a new workload has started, a status with %s %j may wait: %s', (path, value, mayWait) => {
+  const after = withValue(unstarted, path, value);
+  expect([isMereProgress({ observedGeneration: -1 }, after), isMereProgress(unstarted, after)]).toEqual([
+    mayWait,
+    mayWait,
+  ]);
+});
+
+test('between releases nothing waits', () => {
+  const atRest = { phase: 'Healthy', canaryStatus: { stableRevision: 'abc' } };
+  expect(isMereProgress({ ...atRest, message: 'a' }, { ...atRest, message: 'b' })).toBe(false);
 });
