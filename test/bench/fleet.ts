@@ -1,27 +1,28 @@
-/** Idle Rollouts, a hundred to a namespace. One in a hundred has an Ingress, which brings the Lua thread in. */
+/** Idle Rollouts, all in one namespace. One in a hundred has an Ingress, which brings the Lua thread in. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { deployment, ingress, service } from '../lab/harness/index.ts';
-import { rollout, viaIngress } from '../lab/release.ts';
+import { rollout } from '../lab/release.ts';
 
-const PER_NAMESPACE = 100;
+export const FLEET = 'fleet';
 const WRITERS = 10;
 const REST_MS = 3000;
 const PATIENCE_MS = 900_000;
 
 export async function growFleet(lab, from, to) {
-  for (let count = from; count < to; count += PER_NAMESPACE) {
-    const ns = await lab.namespace(`fleet-${count / PER_NAMESPACE}`);
-    await ns.apply(service(), ingress(ns));
-    const names = Array.from({ length: PER_NAMESPACE }, (_, i) => (i === 0 ? 'web' : `web-${i}`)).values();
-    const write = async () => {
-      for (const name of names) {
-        const steps = [{ replicas: '20%' }, { replicas: '60%' }, { replicas: '100%' }];
-        await ns.create(deployment({ name, replicas: 0 }));
-        await ns.create(rollout({ name, steps, trafficRoutings: name === 'web' ? viaIngress : undefined }));
-      }
-    };
-    await Promise.all(Array.from({ length: WRITERS }, write));
-  }
+  const ns = await lab.namespace(FLEET);
+  const numbers = Array.from({ length: to - from }, (_, i) => from + i).values();
+  const write = async () => {
+    for (const number of numbers) {
+      const [name, isRouted] = [`web-${number}`, number % 100 === 0];
+      const steps = [{ replicas: '20%' }, { replicas: '60%' }, { replicas: '100%' }];
+      if (isRouted) await ns.apply(service({ name }), ingress(ns, { name, service: name, path: `/${name}` }));
+      await ns.create(deployment({ name, replicas: 0 }));
+      await ns.create(
+        rollout({ name, steps, trafficRoutings: isRouted ? [{ service: name, ingress: { name } }] : undefined }),
+      );
+    }
+  };
+  await Promise.all(Array.from({ length: WRITERS }, write));
 }
 
 /**

@@ -5,16 +5,11 @@ import { ask, rollout } from '../lab/release.ts';
 import { startBareLoop } from './baselines.ts';
 import { reportRatio } from './figures.ts';
 import { growFleet, untilAtRest } from './fleet.ts';
-import { hasReleased, isBound, sightings } from './sightings.ts';
+import { awaitsApproval, hasReleased, isBound, sightings } from './sightings.ts';
 import { install } from './subject.ts';
 
 /** Lets what the last sample set off come to an end. */
 const REST_MS = 100;
-
-const awaitsApproval =
-  (step) =>
-  ({ status }) =>
-    status.currentStepIndex === step && /waiting for approval/.test(status.message);
 
 export async function reaction(lab) {
   const subject = await install(lab);

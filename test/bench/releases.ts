@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { deployment, ingress, service } from '../lab/harness/index.ts';
 import { startIdleWebhook } from './baselines.ts';
 import { mebibytes, ratio, report, reportRatio, tally } from './figures.ts';
-import { isBound } from './sightings.ts';
+import { awaitsApproval, hasReleased, isBound, sightings } from './sightings.ts';
+import { growthBetween } from './snapshots.ts';
 import { inTurns, namesOf, sides, THREE_STEPS, unpaused, versions } from './sides.ts';
 
 const BURST = 30;
@@ -26,6 +27,36 @@ export async function release(lab) {
   await inTurns(both, ['web'], versions(2, 5), 0);
   await sleep(REST_MS);
   reportCosts('One release', await inTurns(both, ['web'], versions(10, 11, '-brisk'), REST_MS));
+  reportRatio('An approval to the first new pod, against a new image to the first', 0.5, await firstPodTimes(both));
+}
+
+async function firstPodTimes({ sluice, baseline }) {
+  const name = 'approved';
+  await Promise.all([
+    sluice.add({ name }, { steps: [{ replicas: '20%' }, ...unpaused('100%')] }),
+    baseline.add({ name }),
+  ]);
+  const timerOf = async ({ ns }) => {
+    const seen = await sightings(ns, 'Pod');
+    return async (request) => {
+      await sleep(REST_MS);
+      const known = new Set((await ns.list('Pod')).map(({ metadata }) => metadata.uid));
+      const [created, startMs] = [seen(undefined, ({ metadata }) => !known.has(metadata.uid)), performance.now()];
+      await request();
+      return (await created) - startMs;
+    };
+  };
+  const [timeStaged, timePlain] = [await timerOf(sluice), await timerOf(baseline)];
+  const approval = { metadata: { annotations: { 'sluice.dev/approve': 'true' } } };
+  const times = { sluice: [], baseline: [] };
+  for (const version of versions(2, 11)) {
+    times.baseline.push(await timePlain(() => baseline.update([name], version)));
+    await sluice.ns.setVersion(version, 'Deployment', name);
+    await sluice.seen(name, awaitsApproval(1));
+    times.sluice.push(await timeStaged(() => sluice.ns.patch('Rollout', name, approval)));
+    await sluice.seen(name, hasReleased(version));
+  }
+  return times;
 }
 
 /** The same release with an Ingress and no grace period, and with its steps in a policy. */
@@ -96,12 +127,12 @@ async function admissionTimes(namespaces, running) {
   return times;
 }
 
-/** Heap snapshots are left beside the logs, for a comparison in Chrome's developer tools. */
 export async function churn(lab) {
   const { subject, sluice } = await sides(lab);
   const names = namesOf(20);
   await Promise.all(names.map((name) => sluice.add({ name, replicas: 1 }, { steps: unpaused('100%') })));
   let done = 0;
+  let last;
   for (const total of [200, 2000, 6000, 10_000]) {
     const each = versions(2 + done / names.length, (total - done) / names.length);
     const inARow = async (name) => {
@@ -112,5 +143,8 @@ export async function churn(lab) {
     await sleep(2000);
     const series = (await subject.metrics()).size;
     report(`After ${total} releases`, `${mebibytes(await subject.liveHeap())} of live heap, ${series} metric series`);
+    const snapshot = await subject.heapSnapshot();
+    if (last) report('  What has grown most', growthBetween(last, snapshot));
+    last = snapshot;
   }
 }

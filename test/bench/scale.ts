@@ -2,23 +2,28 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { deployment, until } from '../lab/harness/index.ts';
 import { mebibytes, report, tally } from './figures.ts';
-import { growFleet, untilAtRest } from './fleet.ts';
+import { FLEET, growFleet, untilAtRest } from './fleet.ts';
 import { sightings } from './sightings.ts';
 import { cpuMsOf, install } from './subject.ts';
 
-const IDLE_MS = 60_000;
+const IDLE_MS = 30_000;
 
 export async function scale(lab) {
   const subject = await install(lab);
   let size = 0;
   for (const count of [1000, 10_000]) {
+    const startMs = performance.now();
     await growFleet(lab, size, count);
     await untilAtRest(subject, count);
+    report(
+      `Creating each, up to ${count} Rollouts`,
+      `${((performance.now() - startMs) / (count - size)).toFixed(0)} ms`,
+    );
     size = count;
+    report(`Idle, ${count} Rollouts`, await idle(lab, subject));
     const { now, peak } = await subject.resident();
     report(`Resident memory, ${count} Rollouts`, `${mebibytes(now)}, at most ${mebibytes(peak)}`);
     report(`A pass, ${count} Rollouts`, await passTime(lab, subject));
-    if (count === 10_000) report(`Idle, ${count} Rollouts`, await idle(lab, subject));
     report(`Live heap, ${count} Rollouts`, mebibytes(await subject.liveHeap()));
     report(`Start, ${count} Rollouts`, await restart(subject, count));
   }
@@ -29,7 +34,7 @@ async function passTime(lab, subject) {
   const before = await subject.metrics();
   const labels = { touched: String(Date.now()) };
   for (let i = 0; i < 500; i++) {
-    await lab.in(`fleet-${i % 10}`).patch('Rollout', `web-${1 + Math.floor(i / 10)}`, { metadata: { labels } });
+    await lab.in(FLEET).patch('Rollout', `web-${i}`, { metadata: { labels } });
   }
   const startMs = performance.now();
   const after = await subject.metrics();
@@ -46,7 +51,7 @@ async function idle(lab, subject) {
   const [sinceMs, cpuMs] = [Date.now(), await subject.cpuMs()];
   await sleep(IDLE_MS);
   const percent = (100 * ((await subject.cpuMs()) - cpuMs)) / IDLE_MS;
-  return `${percent.toFixed(2)}% of a core; requests in a minute: ${tally(lab.audit(sinceMs))}`;
+  return `${percent.toFixed(2)}% of a core; requests in ${IDLE_MS / 1000} s: ${tally(lab.audit(sinceMs))}`;
 }
 
 /** Ready means that it answers webhooks. It has caught up when it stops working, with a pass made for every Rollout. */
@@ -69,24 +74,24 @@ async function restart({ pod }, count) {
   }
 }
 
-/** The pods share namespaces with Rollouts. A gate keeps them off the lab's nodes, which could not run so many. */
+/** The pods share a namespace with Rollouts. A gate keeps them off the lab's nodes, which could not run so many. */
 export async function pods(lab) {
   const subject = await install(lab);
   await growFleet(lab, 0, 1000);
   await untilAtRest(subject, 1000);
   const settled = async () => {
-    await sleep(IDLE_MS / 2);
+    await sleep(IDLE_MS);
     return [await subject.liveHeap(), (await subject.resident()).now];
   };
   const before = await settled();
   report('Before', `${mebibytes(before[0])} of live heap, and ${mebibytes(before[1])} resident`);
+  const ns = lab.in(FLEET);
+  const seen = await sightings(ns, 'Deployment');
   for (let i = 0; i < 10; i++) {
-    const ns = lab.in(`fleet-${i}`);
-    const seen = await sightings(ns, 'Deployment');
     const add = async (_, j) => {
       const podSpec = { schedulingGates: [{ name: 'example.com/never' }] };
-      await ns.create(deployment({ name: `unrelated-${j}`, replicas: 100, podSpec }));
-      await seen(`unrelated-${j}`, ({ status }) => status.replicas === 100);
+      await ns.create(deployment({ name: `unrelated-${i}-${j}`, replicas: 100, podSpec }));
+      await seen(`unrelated-${i}-${j}`, ({ status }) => status.replicas === 100);
     };
     await Promise.all(Array.from({ length: 10 }, add));
   }

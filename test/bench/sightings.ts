@@ -38,3 +38,8 @@ export const hasRolled =
     spec.template.spec.containers[0].image.endsWith(`:${version}`) &&
     status.observedGeneration === metadata.generation &&
     [status.replicas, status.updatedReplicas, status.availableReplicas].every((count) => count === spec.replicas);
+
+export const awaitsApproval =
+  (step) =>
+  ({ status }) =>
+    status.currentStepIndex === step && /waiting for approval/.test(status.message);

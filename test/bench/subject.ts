@@ -59,6 +59,15 @@ class Subject {
     return Number((await until('a collection', () => sizes()[before]))[1]);
   }
 
+  /** The last one stays in .lab/bench.heapsnapshot. */
+  async heapSnapshot() {
+    const written = () => this.pod.logs().split('snapshot written').length;
+    const before = written();
+    await this.pod.signal('SIGWINCH');
+    await until('a heap snapshot', () => written() > before);
+    return JSON.parse(readFileSync(join(repository, '.lab/bench.heapsnapshot'), 'utf8'));
+  }
+
   /** Values by series. */
   async metrics() {
     const { body } = await this.pod.fetch('health', '/metrics');

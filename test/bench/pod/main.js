@@ -1,6 +1,7 @@
 // What the benchmark's pods run: a baseline, or Sluice with a way to collect garbage and to be profiled.
 import { writeFileSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
+import { fileURLToPath } from 'node:url';
+import { setFlagsFromString, writeHeapSnapshot } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
 process.on('SIGUSR2', () => {
@@ -10,6 +11,11 @@ process.on('SIGUSR2', () => {
   collect();
   collect();
   console.log(`live heap: ${process.memoryUsage().heapUsed}`);
+});
+
+process.on('SIGWINCH', () => {
+  writeHeapSnapshot(fileURLToPath(new URL('../../../.lab/bench.heapsnapshot', import.meta.url)));
+  console.log('snapshot written');
 });
 
 process.once('SIGHUP', async () => {
