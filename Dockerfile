@@ -6,7 +6,7 @@ COPY package.json package-lock.json .npmrc tsconfig.json ./
 RUN npm ci --ignore-scripts
 COPY src src
 RUN npm run bundle && npm prune --omit=dev --ignore-scripts
-RUN find node_modules -type f -iregex '.*/\(licen[sc]e\|notice\)[^/]*' -exec tail -v -n +1 {} + > THIRD-PARTY-LICENSES
+RUN find node_modules -type f \( -iname 'licen[sc]e*' -o -iname 'notice*' \) -exec tail -v -n +1 {} + > THIRD-PARTY-LICENSES
 
 FROM ${BASE}
 WORKDIR /app

@@ -16,6 +16,14 @@ export interface Change {
   lines: string[];
 }
 
+export interface Section {
+  /** `Pod template`, or an object such as `ConfigMap app`. */
+  title: string;
+  changes: Change[];
+  /** Why it shows less than all. */
+  note?: string;
+}
+
 /** The items of a list are paired by their names, where they have any. */
 export function changesIn(before: unknown, after: unknown, path = ''): Change[] {
   if (same(before, after)) return [];

@@ -7,8 +7,7 @@ import { CONFIG_KINDS, type WholeConfig } from '../workloads/config/copies.ts';
 import { ABSENT, entriesOf } from '../workloads/config/entries.ts';
 import { partsOfKey, referencesOf } from '../workloads/config/references.ts';
 import type { PodTemplate } from '../workloads/workload.ts';
-import { changeOf, type Change } from './changes.ts';
-import type { Section } from './diff.ts';
+import { changeOf, type Change, type Section } from './changes.ts';
 
 const SECRET_NOTE = 'These keys differ. The values of a Secret are never shown.';
 

@@ -6,19 +6,11 @@ import type { Api } from '../kube/client.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
 import { readRecord } from '../workloads/record.ts';
 import { bareTemplate, type PodTemplate } from '../workloads/workload.ts';
-import { changesIn, type Change } from './changes.ts';
+import { changesIn, type Section } from './changes.ts';
 import { configSections } from './diff-config.ts';
 import type { Inspection, Numbered } from './inspect.ts';
 
 export type Side = Pick<Numbered, 'number' | 'role'> & { digest: string };
-
-export interface Section {
-  /** `Pod template`, or an object such as `ConfigMap app`. */
-  title: string;
-  changes: Change[];
-  /** Why it shows less than all. */
-  note?: string;
-}
 
 export interface Diff {
   from: Side;

@@ -176,6 +176,24 @@ describe.concurrent('conversion', () => {
 });
 
 describe.concurrent('verbs', () => {
+  test('a server-side apply of a part of the status approves one step, and loses nothing', async ({ ns }) => {
+    await bind(ns, deployment(), rollout({ steps: [{ replicas: 1 }, { replicas: 2 }, { replicas: 3 }] }));
+    await ns.setVersion('v2');
+    const before = await untilPaused(ns, 1);
+    const { apiVersion, kind, metadata } = rollout({});
+    const input = JSON.stringify({
+      apiVersion,
+      kind,
+      metadata,
+      status: { canaryStatus: { currentStepState: 'StepReady' } },
+    });
+    await ns.kubectl(['apply', '--server-side', '--force-conflicts', '--subresource=status', '-f', '-'], { input });
+    const after = await untilPaused(ns, 2);
+    expect(after.release.startedAt).toBe(before.release.startedAt);
+    expect(after.canaryStatus.stableRevision).toBe(before.canaryStatus.stableRevision);
+    await ns.untilPods({ v1: 3, v2: 2 });
+  });
+
   test('two approvals at once move one step', async ({ ns }) => {
     await bind(ns, deployment(), rollout({ steps: [{ replicas: 1 }, { replicas: 2 }, { replicas: 3 }] }));
     await ns.setVersion('v2');

@@ -1,6 +1,7 @@
 /** What differs between two revisions, as text for a terminal. */
 import { oneLine } from '../../api/text.ts';
-import type { Diff, Section, Side } from '../../remote/diff.ts';
+import type { Section } from '../../remote/changes.ts';
+import type { Diff, Side } from '../../remote/diff.ts';
 import { painted, type Colour } from '../table.ts';
 
 const SIGNS: Record<string, Colour> = { '-': 'red', '+': 'green', '…': 'dim' };

@@ -1,7 +1,8 @@
 /** What differs between two revisions. */
 import { html } from './parts.js';
 
-/** @import { Diff, Section } from '../../remote/diff.ts' */
+/** @import { Section } from '../../remote/changes.ts' */
+/** @import { Diff } from '../../remote/diff.ts' */
 /** @import { Detail } from '../detail.ts' */
 /** @import { Place } from './place.js' */
 /** @import { Answer } from './requests.js' */
