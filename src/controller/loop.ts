@@ -11,7 +11,7 @@ import { Client } from '../kube/client.ts';
 import type { Clock } from '../kube/clock.ts';
 import { messageOf, WriteRefusedError } from '../kube/errors.ts';
 import type { KubeObject, StringMap } from '../kube/objects.ts';
-import { WorkQueue } from '../kube/queue.ts';
+import { WorkQueue, type AddOptions } from '../kube/queue.ts';
 import { findAbilities } from '../lua/providers.ts';
 import { Sandbox } from '../lua/sandbox.ts';
 import { disown } from './disown.ts';
@@ -42,12 +42,12 @@ export interface ReconciledKind {
   /** Returns when the next pass is due, if no event comes first. One that throws is tried again, later each time. */
   pass(key: string): Promise<number | undefined>;
   /** Sees every change to a watched object, whether or not a pass has read it. */
-  notice?(object: KubeObject): void;
+  notice?(object: KubeObject, when: AddOptions): void;
 }
 
 /** One kind's share of the loop. */
 export interface Lane {
-  wake(key: string, options?: { urgent?: boolean }): void;
+  wake(key: string, options?: AddOptions): void;
   /** Runs a pure function on the cluster's objects. If it needs something that is not at hand yet, this ends the pass. */
   read<T>(key: string, namespace: string, work: (cluster: Cluster) => T, urgencyOf?: (guess: T) => Urgency): T;
   /** Called when a pass has got to its end. Unless it `goesOn`, what it has read wakes it no more. */
@@ -80,8 +80,8 @@ export class Loop {
       client,
       clock,
       namespaces,
-      wake: (job) => this.queue.add(job),
-      onChange: (object) => this.#kinds.forEach((kind) => kind.notice?.(object)),
+      wake: (job, when) => this.queue.add(job, when),
+      onChange: (object, when) => this.#kinds.forEach((kind) => kind.notice?.(object, when)),
       stagingKey: options.stagingKey,
       inspect: (object) => disown(client, object, log),
       log,

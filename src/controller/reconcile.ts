@@ -18,18 +18,12 @@ import { KINDS } from '../workloads/kinds.ts';
 import { impliedRollout, isImplied } from '../workloads/opt-in.ts';
 import type { WorkloadKind } from '../workloads/workload.ts';
 import { createImplied, findWorkload, followLabel } from './opt-in.ts';
-import { isMereProgress } from './progress.ts';
+import { Postponements } from './progress.ts';
 import { Story, type Log } from './story.ts';
 import { Substitutes } from './substitutes.ts';
 import { urgencyOf } from './urgency.ts';
 import { NotSynced } from './watches.ts';
 import { isByHoldPolicy, isRefusal, isStale, STALE_RETRY_MS, Writer, type Outlet } from './writer.ts';
-
-/** Every pod changes the counts and the message, and a write for each would cost more than the release itself. */
-const PROGRESS_DELAY_MS = 1000;
-/** An API server that is slow to store a status is sent fewer. */
-const PROGRESS_DELAY_IN_WRITES = 30;
-const LONGEST_PROGRESS_DELAY_MS = 5000;
 
 export interface World extends Outlet {
   /** Every Rollout counts as disabled, also one that is gone. That is how `sluice cleanup` gives workloads back. */
@@ -61,8 +55,7 @@ export class Reconciler {
   readonly #world: World;
   // Losing any of these changes only timing and wording.
   readonly #failures = new Map<string, Failure>();
-  readonly #progressDueAtMs = new Map<string, number>();
-  #lastWriteMs = 0;
+  readonly #postponements = new Postponements();
   /** When the release began whose pods may not be labelled. */
   readonly #unlabelled = new Map<string, string | undefined>();
 
@@ -102,7 +95,7 @@ export class Reconciler {
       const again = this.#failures.delete(key) || (!found && !same(rollout.status, planned.status));
       return earliest(
         planned.wakeAtMs,
-        this.#progressDueAtMs.get(key),
+        this.#postponements.dueAtMs(key),
         again ? world.nowMs() : undefined,
         done ? undefined : world.nowMs() + STALE_RETRY_MS,
       );
@@ -117,7 +110,7 @@ export class Reconciler {
   #forget(key: string): undefined {
     this.substitutes.forget(key);
     this.#failures.delete(key);
-    this.#progressDueAtMs.delete(key);
+    this.#postponements.forget(key);
     this.#unlabelled.delete(key);
     this.#world.announce(key);
   }
@@ -177,7 +170,7 @@ export class Reconciler {
         this.#showRefusal(key, stored, error),
       );
     } else {
-      this.#progressDueAtMs.delete(key);
+      this.#postponements.forget(key);
     }
     new Story(this.#world.log, stored).transition(stored.status, planned.status);
     this.#world.announce(key, rollout, planned);
@@ -199,10 +192,10 @@ export class Reconciler {
       if (isStale(error)) throw error;
       errors.push(error);
     }
-    if (this.#postpones(key, rollout, planned)) return rollout;
     const startMs = this.#world.nowMs();
+    if (this.#postponements.postpones(key, rollout.status ?? {}, planned, startMs)) return rollout;
     const written = await this.#writerFor(rollout).setStatus(rollout, planned.status);
-    if (written !== rollout) this.#lastWriteMs = this.#world.nowMs() - startMs;
+    if (written !== rollout) this.#postponements.noteWrite(this.#world.nowMs() - startMs);
     return written;
   }
 
@@ -230,19 +223,6 @@ export class Reconciler {
     const message = `going on without batch labels: ${messageOf(refusal)}`;
     this.#world.tell?.(key, rollout, [{ reason: 'NotLabelled', message, warning: true }]);
     return true;
-  }
-
-  /** Mere progress waits a moment for the next change, which takes it along. */
-  #postpones(key: string, { status = {} }: Rollout, planned: Plan): boolean {
-    const nowMs = this.#world.nowMs();
-    const backOffMs = Math.min(this.#lastWriteMs * PROGRESS_DELAY_IN_WRITES, LONGEST_PROGRESS_DELAY_MS);
-    const delayMs = Math.max(PROGRESS_DELAY_MS, backOffMs);
-    const dueAtMs = this.#progressDueAtMs.get(key) ?? nowMs + delayMs;
-    const mayWait =
-      planned.news.length === 0 && !same(status, planned.status) && isMereProgress(status, planned.status);
-    if (mayWait && nowMs < dueAtMs) this.#progressDueAtMs.set(key, dueAtMs);
-    else this.#progressDueAtMs.delete(key);
-    return this.#progressDueAtMs.has(key);
   }
 
   #blocked(rollout: Rollout, message: string): Status {

@@ -8,6 +8,7 @@ import { Pace } from '../checks/sources/pace.ts';
 import { Cache } from '../kube/cache.ts';
 import { messageOf } from '../kube/errors.ts';
 import type { KubeObject } from '../kube/objects.ts';
+import type { AddOptions } from '../kube/queue.ts';
 import { keyOf } from '../kube/store.ts';
 import { scriptOfType } from '../lua/providers.ts';
 import type { News } from '../release/report/news.ts';
@@ -99,7 +100,7 @@ export class Releases implements ReconciledKind {
   }
 
   /** A marked or labelled workload needs a pass even if no Rollout has read it: the Rollout may be gone, or yet to be made. */
-  notice(object: KubeObject): void {
+  notice(object: KubeObject, when: AddOptions): void {
     const { apiVersion, kind, metadata } = object;
     const isCopy = kind === REPLICA_SET.kind;
     const workload = isCopy
@@ -108,7 +109,7 @@ export class Releases implements ReconciledKind {
     if (!workload || !kindOf(workload)) return;
     const key = workloadKey(metadata.namespace, workload);
     if (!isCopy) this.#reconciler.substitutes.notice(key, object as Workload);
-    if (isMarked(metadata) || (!isCopy && metadata.labels?.[POLICY])) this.lane.wake(key);
+    if (isMarked(metadata) || (!isCopy && metadata.labels?.[POLICY])) this.lane.wake(key, when);
   }
 
   #noticeRollout(rollout: Rollout, previous: Rollout | undefined): void {

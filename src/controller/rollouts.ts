@@ -48,7 +48,7 @@ export class RolloutFinder {
   async live(namespace: string, workload?: Reference): Promise<Rollout[]> {
     if (!workload) return listRolloutsOf(this.#api, namespace);
     const current = await this.#read(namespace, this.cached(namespace, workload).map(nameOf));
-    const naming = current.filter((rollout) => keysOfRollout(rollout).includes(workloadKey(namespace, workload)));
+    const naming = thoseNaming(workload, current);
     return naming.some(isActive) ? naming : listRolloutsOf(this.#api, namespace, workload);
   }
 
@@ -75,6 +75,12 @@ export class RolloutFinder {
 
 const nameOf = ({ metadata }: Rollout): string => metadata.name;
 
+function thoseNaming(workload: Reference, rollouts: Rollout[]): Rollout[] {
+  return rollouts.filter((rollout) =>
+    keysOfRollout(rollout).includes(workloadKey(rollout.metadata.namespace, workload)),
+  );
+}
+
 export async function listRolloutsOf(
   api: Pick<Api, 'list'>,
   namespace: string,
@@ -88,10 +94,8 @@ export async function listRolloutsOf(
       throw error;
     });
   if (!workload) return select(undefined);
-  const namingIn = async (field: string): Promise<Rollout[]> => {
-    const found = await select(`${field}=${workload.name.replace(/[\\,=]/g, '\\$&')}`);
-    return found.filter((rollout) => keysOfRollout(rollout).includes(workloadKey(namespace, workload)));
-  };
+  const namingIn = async (field: string): Promise<Rollout[]> =>
+    thoseNaming(workload, await select(`${field}=${workload.name.replace(/[\\,=]/g, '\\$&')}`));
   const own = await namingIn('spec.workloadRef.name');
   return own.length === 0 && workload.kind === 'StatefulSet' ? namingIn('spec.strategy.blueGreen.twin') : own;
 }

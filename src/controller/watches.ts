@@ -18,8 +18,10 @@ import { groupKind } from '../api/rollout.ts';
 import { Cache, type Source } from '../kube/cache.ts';
 import type { Clock } from '../kube/clock.ts';
 import type { KindRef, KubeObject } from '../kube/objects.ts';
+import type { AddOptions } from '../kube/queue.ts';
 import { CONFIG_KINDS } from '../workloads/config/copies.ts';
 import { fingerprinted, throwawayKey } from './fingerprints.ts';
+import { isMinorChange, MINOR_CHANGE_WAIT_MS } from './minor-changes.ts';
 import { trim } from './trim.ts';
 
 const CONFIG_PAGE_SIZE = 50;
@@ -34,8 +36,8 @@ interface Options {
   client: Source;
   clock?: Clock;
   namespaces: string[];
-  wake: (key: string) => void;
-  onChange: (object: KubeObject) => void;
+  wake: (key: string, when?: AddOptions) => void;
+  onChange: (object: KubeObject, when: AddOptions) => void;
   /** Sees each version whole, before it is trimmed. */
   inspect?: (object: KubeObject) => void;
   /** For the fingerprints of Secrets. Without it they mean nothing outside this process. */
@@ -76,8 +78,9 @@ export class Watches {
         index: parentKeys,
         recent: RECENT_BY_KIND[kind.kind],
         onChange: (object, previous) => {
-          this.notice(object, previous);
-          onChange(object);
+          const when = isMinorChange(object, previous) ? { withinMs: MINOR_CHANGE_WAIT_MS } : {};
+          this.notice(object, previous, when);
+          onChange(object, when);
         },
         onState: () => {
           this.changed(name);
@@ -97,11 +100,11 @@ export class Watches {
     this.#shared.set(nameOf(kind), cache as unknown as Cache<KubeObject>);
   }
 
-  notice(object: KubeObject, previous: KubeObject | undefined): void {
+  notice(object: KubeObject, previous: KubeObject | undefined, when?: AddOptions): void {
     const name = nameOf(object);
-    this.changed(`${name} ${object.metadata.namespace ?? ''}/${object.metadata.name}`);
+    this.changed(`${name} ${object.metadata.namespace ?? ''}/${object.metadata.name}`, when);
     for (const parent of [...parentKeys(object), ...(previous ? parentKeys(previous) : [])])
-      this.changed(`${name} of ${parent}`);
+      this.changed(`${name} of ${parent}`, when);
   }
 
   /** The reads of one pass, which replace those of the key's last. A plan repeats its reads, and each is parsed once. */
@@ -133,8 +136,8 @@ export class Watches {
     this.#reads.set(key, (this.#reads.get(key) ?? []).concat(subject));
   }
 
-  changed(subject: string): void {
-    for (const key of this.#readers.get(subject) ?? []) this.#options.wake(key);
+  changed(subject: string, when?: AddOptions): void {
+    for (const key of this.#readers.get(subject) ?? []) this.#options.wake(key, when);
   }
 
   release(key: string): void {

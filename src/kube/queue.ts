@@ -12,6 +12,13 @@ export interface WorkQueueOptions {
   clock?: Clock;
 }
 
+export interface AddOptions {
+  /** It goes ahead of the others. */
+  urgent?: boolean;
+  /** It waits so long, unless the key has a pass for another reason first. */
+  withinMs?: number;
+}
+
 /** Runs one pass per key at a time. A key added during its pass runs once more afterwards. */
 export class WorkQueue {
   readonly #options: WorkQueueOptions;
@@ -20,6 +27,7 @@ export class WorkQueue {
   readonly #ordinary = new Set<string>();
   readonly #running = new Map<string, Promise<void>>();
   readonly #cancelTimer = new Map<string, () => void>();
+  readonly #cancelWait = new Map<string, () => void>();
   readonly #retryMs = new Map<string, number>();
   #dispatchDue = false;
   #stopped = false;
@@ -34,8 +42,11 @@ export class WorkQueue {
     return this.#urgent.size + this.#ordinary.size;
   }
 
-  add(key: string, { urgent = false }: { urgent?: boolean } = {}): void {
+  add(key: string, { urgent = false, withinMs }: AddOptions = {}): void {
     if (this.#stopped || this.#urgent.has(key)) return;
+    if (withinMs) return this.#addLater(key, withinMs);
+    this.#cancelWait.get(key)?.();
+    this.#cancelWait.delete(key);
     if (urgent) this.#ordinary.delete(key);
     (urgent ? this.#urgent : this.#ordinary).add(key);
     this.#dispatchSoon();
@@ -47,7 +58,13 @@ export class WorkQueue {
     this.#urgent.clear();
     this.#ordinary.clear();
     await Promise.all(this.#running.values());
-    for (const cancel of this.#cancelTimer.values()) cancel();
+    for (const cancel of [...this.#cancelTimer.values(), ...this.#cancelWait.values()]) cancel();
+  }
+
+  #addLater(key: string, delayMs: number): void {
+    if (this.#ordinary.has(key) || this.#cancelWait.has(key)) return;
+    const cancel = this.#clock.after(delayMs, () => this.add(key));
+    this.#cancelWait.set(key, cancel);
   }
 
   /** One pass starts in each turn of the event loop, so admission and the lease never wait behind a row of plans. */

@@ -190,7 +190,9 @@ function resize(sets: Sets, order: WantedPods): PodChange {
   // Kubernetes sizes a sole set by itself, but while paused it makes none.
   const resizing = shared || sets.owned.length === 0 ? sizing : [];
   const writes = [...sleepingStable(sets), ...waking, ...resizing, ...resizeBeside(sets, order)];
-  return { fields: { ...(shared ? standIn(sets) : PAUSED), ...keepingStable(sets) }, writes };
+  // When the last stable pod has gone, the hand-over is near, and gives the strategy back in the same write.
+  const replacesStable = inPlace && own.candidates > 0 && sets.stable !== undefined && !sets.reverted;
+  return { fields: { ...(shared || replacesStable ? standIn(sets) : PAUSED), ...keepingStable(sets) }, writes };
 }
 
 /** At 0 replicas a missing stable set is made empty, so that it is the one that a scale-up wakes. */

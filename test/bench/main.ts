@@ -4,12 +4,13 @@ import { join } from 'node:path';
 import { repository, startLab } from '../lab/harness/index.ts';
 import { config } from './config.ts';
 import { creation } from './creation.ts';
+import { floor } from './floor.ts';
 import { governance } from './governance.ts';
 import { reaction } from './reaction.ts';
 import { burst, churn, release, variants } from './releases.ts';
 import { pods, scale } from './scale.ts';
 
-const MEASURES = { release, variants, burst, reaction, creation, scale, pods, config, governance, churn };
+const MEASURES = { release, variants, burst, floor, reaction, creation, scale, pods, config, governance, churn };
 
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !Object.hasOwn(MEASURES, name));

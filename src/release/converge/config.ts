@@ -88,7 +88,9 @@ export function retire(rest: Rest, config: Config): { writes: Write[]; wakeAtMs?
     IN_FLIGHT_MS;
   if (retired.length > 0 || nowMs < safeAtMs)
     return { writes: retired, wakeAtMs: retired.length > 0 ? undefined : safeAtMs };
-  const growing = fleet.revisions.filter(({ pods, requested }) => requested > pods.length || fleet.hasUnseenPods);
+  // A pod that no watch has shown may be of a revision that none has shown either.
+  if (fleet.hasUnseenPods) return { writes: [] };
+  const growing = fleet.revisions.filter(({ pods, requested }) => requested > pods.length);
   const used = [...usedEntries(rest), ...growing.map(({ template }) => entriesOf(template))];
   const stays = config.copies.filter((copy) => isNamed(copy, used));
   // Only the mark brings the passes that remove the rest, and it says whether some are Secrets.

@@ -22,16 +22,14 @@ export interface Progress {
 
 export function progressOf(situation: Situation, moved: Move): Progress {
   const { traffic, pods } = writesOf(situation, moved);
-  const { hold, release } = situation;
-  // With nothing to steer, the claim can wait for the first step, which writes to the hold anyway.
-  const onlyClaims =
-    isIn(release, 'Starting') &&
-    !release.skipsSteps &&
-    !hold?.claim &&
-    !moved.routing &&
-    moved.trafficWrites.length === 0;
-  const busy: Wait | undefined = pods.length > 0 && !onlyClaims ? { for: 'Pods', message: 'resizing' } : undefined;
+  const isBusy = pods.length > 0 && !claimCanWait(situation, moved);
+  const busy: Wait | undefined = isBusy ? { for: 'Pods', message: 'resizing' } : undefined;
   return { routing: moved.routing, writes: [...traffic, pods], wait: moved.wait ?? busy, drifted: moved.drifted };
+}
+
+/** With nothing to steer, a start does not wait for its claim. The next stage writes it with its own change to the hold. */
+function claimCanWait({ hold, release }: Situation, { routing, trafficWrites }: Move): boolean {
+  return isIn(release, 'Starting') && !hold?.claim && !routing && trafficWrites.length === 0;
 }
 
 /** Each write to traffic is a list of its own, so that one router's refusal does not hold back another's withdrawal. */

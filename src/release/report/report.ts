@@ -44,6 +44,8 @@ export interface Plan {
   /** What `sluice check` has asked for, until the status has the answer. */
   trial?: AskedTrial;
   news: News[];
+  /** The workload is so new that its own controller has yet to look at it. */
+  workloadIsUnseen: boolean;
   wakeAtMs?: number;
 }
 
@@ -63,8 +65,9 @@ export function report(inputs: Inputs, result: Result): Plan {
   };
   const isUnchanged = same(decided, rollout.status);
   const told = isUnchanged ? [] : [...newsOf(rollout.status ?? {}, decided), ...news];
-  const timelines = isUnchanged ? decided.timelines : timelinesOf(inputs, result, decided);
-  const status = { ...decided, timelines, notices: pendingNotices(inputs, decided, told) };
+  // The stored status stands for an equal one, which makes every later comparison of the two quick.
+  const shown = isUnchanged ? rollout.status : { ...decided, timelines: timelinesOf(inputs, result, decided) };
+  const status = { ...shown, notices: pendingNotices(inputs, decided, told) };
   return {
     status,
     finalizer,
@@ -75,6 +78,7 @@ export function report(inputs: Inputs, result: Result): Plan {
     trial: askedTrial(inputs, result),
     // A substitute finds its release anew after every restart, and must not announce or count it again.
     news: terms.gone ? told.filter(({ warning, outcome }) => warning && !outcome) : told,
+    workloadIsUnseen: result.is === 'Rest' && !result.rest.workload.status?.observedGeneration,
     wakeAtMs: earliest(wakeAtMs, status.notices && inputs.nowMs + RESEND_MS),
   };
 }
