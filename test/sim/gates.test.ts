@@ -82,3 +82,15 @@ test('a step does not pass on data from before it, however new the sample', asyn
   expect(sim.status.release.stage).not.toBe('Stepping');
   expect(sim.clock.nowMs - reachedMs).toBeGreaterThanOrEqual(LAG_MS);
 });
+
+test('a closed window stays the reason for the wait, although the claim is not stored yet', async () => {
+  const sim = await start({ windowed: true });
+  const statuses = statusesOf(sim);
+  await sim.user.newImage();
+  await sim.until(() => sim.status.waiting?.for === 'Window');
+  sim.faults.conflicts(1);
+  await sim.user.ask('promote-full');
+  await sim.until(() => sim.status.release.skipsSteps);
+  const sinceClosed = statuses.slice(statuses.findIndex(({ waiting }) => waiting?.for === 'Window'));
+  expect(new Set(sinceClosed.map(({ waiting }) => waiting.for))).toEqual(new Set(['Window']));
+});

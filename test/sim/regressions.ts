@@ -764,6 +764,10 @@ export const REGRESSIONS = {
     setup: { style: 'blueGreen', routing: 'nginx', steps: [{ replicas: 2, traffic: '100%' }] },
     events: [atRest('staleCache', 'Ingress', 45), atOnce('recreate', true, 20), [{ ms: 4000 }, ['setDisabled', true]]],
   },
+  'a copy stays for a pod whose ReplicaSet no watch has shown yet': {
+    setup: { routing: 'nginx', windowed: true, staged: true, steps: [{ replicas: 1, traffic: '20%' }] },
+    events: [atRest('staleCache', 'ReplicaSet', 45), atRest('setDisabled', true)],
+  },
 };
 
 export function historiesOf(regression) {

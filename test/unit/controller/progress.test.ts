@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { withValue } from '../../../src/api/json.ts';
-import { isMereProgress } from '../../../src/controller/progress.ts';
+import { isMereProgress, Postponements } from '../../../src/controller/progress.ts';
 
 const stalled = (message) => [{ type: 'Stalled', status: 'True', reason: 'Blocked', message }];
 const status = {
@@ -50,4 +50,31 @@ test.each([
 test('between releases nothing waits', () => {
   const atRest = { phase: 'Healthy', canaryStatus: { stableRevision: 'abc' } };
   expect(isMereProgress({ ...atRest, message: 'a' }, { ...atRest, message: 'b' })).toBe(false);
+});
+
+const counted = { status: { ...status, message: 'one more pod is ready' }, news: [], workloadIsUnseen: false };
+
+test.each([
+  [5, 1000],
+  [100, 3000],
+  [2000, 5000],
+])('after a write that took %i ms, progress waits for %i ms however often it is planned', (tookMs, delayMs) => {
+  const postponements = new Postponements();
+  postponements.noteWrite(tookMs);
+  const answers = [0, delayMs - 1, delayMs].map((nowMs) => postponements.postpones('web', status, counted, nowMs));
+  expect(answers).toEqual([true, true, false]);
+  expect(postponements.dueAtMs('web')).toBeUndefined();
+});
+
+test('progress that comes with news is written at once', () => {
+  expect(new Postponements().postpones('web', status, { ...counted, news: [{ reason: 'Drift' }] }, 0)).toBe(false);
+});
+
+test('the first status waits for Kubernetes to look at the workload, but for half a minute at most', () => {
+  const postponements = new Postponements();
+  const dueAfter = (workloadIsUnseen, nowMs) => {
+    postponements.postpones('web', {}, { status: unstarted, news: [], workloadIsUnseen }, nowMs);
+    return postponements.dueAtMs('web');
+  };
+  expect([dueAfter(true, 0), dueAfter(true, 9000), dueAfter(false, 10_000)]).toEqual([30_000, 30_000, 11_000]);
 });

@@ -117,3 +117,25 @@ test('stop waits for running passes, and leaves no timer', async () => {
   await advance(2000);
   expect([stopped.mock.calls.length, keys(), vi.getTimerCount()]).toEqual([1, ['a'], 0]);
 });
+
+test('a key that can wait shares one pass, and none at all if another comes first', async () => {
+  const { queue, passes } = setUp(4, async () => undefined);
+  for (const key of ['a', 'b']) queue.add(key, { withinMs: 100 });
+  await advance(60);
+  queue.add('a', { withinMs: 100 });
+  queue.add('b');
+  await advance(1000);
+  expect(passes.map(({ key, atMs }) => [key, Math.floor(atMs / 10) * 10])).toEqual([
+    ['b', 60],
+    ['a', 100],
+  ]);
+});
+
+test('a key that can wait is not lost to a pass that began before it was added', async () => {
+  const { queue, keys } = setUp(4, work);
+  queue.add('a');
+  await advance(10);
+  queue.add('a', { withinMs: 100 });
+  await advance(5000);
+  expect(keys()).toEqual(['a', 'a']);
+});
