@@ -1,4 +1,4 @@
-/** Prints the tables of docs/checks.md: `compare` beside fixed thresholds, on the same seeded traffic. */
+/** Prints the tables of docs/performance.md: `compare` beside fixed thresholds, on the same seeded traffic. */
 import { simulateLatency } from '../sim/check-latency.ts';
 import { simulate, type Scenario } from '../sim/check-traffic.ts';
 

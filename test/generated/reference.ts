@@ -1,5 +1,20 @@
 // The page of the Rollout's fields, from the CRD's schema.
 
+/** Parts of the status whose own fields are left to `kubectl explain`. */
+const SUMMARISED = [
+  'conditions',
+  'blueGreenStatus',
+  'release',
+  'routing',
+  'checks',
+  'group',
+  'notices',
+  'config',
+  'trial',
+  'timelines',
+  'twins',
+];
+
 export function reference({ spec, status }) {
   const { canary, blueGreen } = spec.properties.strategy.properties;
   const { steps, trafficRoutings } = canary.properties;
@@ -12,7 +27,7 @@ export function reference({ spec, status }) {
     table('A step', steps.items, []),
     table('A traffic routing', trafficRoutings.items, []),
     table('A check', spec.properties.checks.items, []),
-    table('status', status, ['conditions', 'blueGreenStatus', 'release', 'routing', 'checks', 'group', 'notices']),
+    table('status', status, SUMMARISED),
   ];
   const intro =
     'The fields of `rollouts.kruise.io/v1beta1`. `kubectl explain rollout` has these and the rest of the status.';
