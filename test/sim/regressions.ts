@@ -768,6 +768,23 @@ export const REGRESSIONS = {
     setup: { routing: 'nginx', windowed: true, staged: true, steps: [{ replicas: 1, traffic: '20%' }] },
     events: [atRest('staleCache', 'ReplicaSet', 45), atRest('setDisabled', true)],
   },
+  'contents that come back after another edit take the steps, although they were the first to be staged': {
+    setup: { routing: 'nginx', windowed: true, staged: true, steps: fifth },
+    first: ['upgrade', 'settings first', 50, 'patch'],
+    events: [atRest('goBack', 'patch'), atRest('settingsBack')],
+  },
+  'a candidate’s pod that lacks its configuration goes before its successor comes': {
+    setup: {
+      routing: 'nginx',
+      replicas: 4,
+      limits: { maxSurge: '25%', maxUnavailable: '25%' },
+      staged: true,
+      steps: [{ replicas: '75%' }, ...fifth],
+      jitter: 799541070,
+    },
+    first: ['upgrade', 'image first', 50, 'patch'],
+    events: [atRest('upgrade', 'settings first', 50, 'patch'), [{ writes: 17 }, ['webhookOutage', 1]]],
+  },
 };
 
 export function historiesOf(regression) {

@@ -73,15 +73,21 @@ function isLastBehindService(seen: Seen, { label, pods }: Revision, pod: Pod): b
   return pin === label || (canary === label && Boolean(route ?? changing ?? Date.parse(settlesAt) > seen.nowMs));
 }
 
-/** A Deployment that may have an extra pod loses none, unless the pod is one of a candidate beside it. */
+/** A Deployment that may have an extra pod loses none. But a step allows no extra candidate, so that one goes first where it may. */
 function needsSuccessorFirst(seen: Seen, pod: Pod): boolean {
   const { kind, workload, hold, fleet } = seen;
   if (!kind.hasReplicaSets || !pod.ready || isBeside(seen, pod)) return false;
-  return boundsOf(withoutHold(workload, hold).spec.strategy, fleet.replicas).mostPods > fleet.replicas;
+  const { mostPods, leastAvailable } = boundsOf(withoutHold(workload, hold).spec.strategy, fleet.replicas);
+  const mayBeMissed = leastAvailable < fleet.replicas && fleet.replicas > 1;
+  return mostPods > fleet.replicas && !(mayBeMissed && isHeldCandidate(seen, pod));
 }
 
 function isBeside(seen: Seen, pod: Pod): boolean {
-  return 'release' in seen && !seen.inPlace && seen.hold !== undefined && seen.candidate.pods.includes(pod);
+  return 'release' in seen && !seen.inPlace && isHeldCandidate(seen, pod);
+}
+
+function isHeldCandidate(seen: Seen, pod: Pod): boolean {
+  return 'release' in seen && seen.hold !== undefined && seen.candidate.pods.includes(pod);
 }
 
 function deletion({ object, ready }: Pod): Write {

@@ -66,13 +66,13 @@ function changedKeys(from: Entries, to: Entries): string[] {
 }
 
 function goalOf(workload: Workload, { own, present, mark }: Config, entries: Entries, isDue: boolean): ConfigGoal {
-  const { offered = {}, adopts } = mark ?? {};
+  const { offered = {} } = mark ?? {};
   const changed = changedKeys(own, entries);
   const onlyStagesMore = changed.length > 0 && changed.every((key) => !(key in offered) && !(key in own));
   return {
     entries: isDue ? entries : own,
     offered: isDue ? { ...offered, ...onlyKeys(present, Object.keys(entries)) } : offered,
-    adopts: onlyStagesMore ? digestWith(workload, entries) : adopts,
+    adopts: onlyStagesMore ? digestWith(workload, entries) : undefined,
     awaited: entries,
   };
 }

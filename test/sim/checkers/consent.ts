@@ -89,7 +89,7 @@ export class Consent {
     this.grants.add(`${this.versionIn(status)}: ${what}`);
     this.#sinceLastEdit.add(`${this.versionIn(status)}: ${what}`);
     if (verb === 'abort') this.abortWasAsked = true;
-    if (verb === 'retry') this.retried = this.#versions.get(status.release.id);
+    if (verb === 'retry') this.retried = this.#versions.get(status.release?.id);
     if (verb === 'retry' && !isActive(this.#sim.rollout) && this.retried) this.#onLeaving(this.retried);
   }
 
