@@ -3,7 +3,7 @@ import { refOf, update, withMetadata } from '../api/cluster.ts';
 import { withValue } from '../api/json.ts';
 import { ROLLOUT } from '../api/keys.ts';
 import { verbKey, type ReleaseVerb } from '../api/requests.ts';
-import { openRelease, strategyOf, workloadInView, type Rollout } from '../api/rollout.ts';
+import { isAborted, openRelease, strategyOf, workloadInView, type Rollout } from '../api/rollout.ts';
 import { HISTORY_LENGTH, type Status } from '../api/status.ts';
 import { patchWhole, throughWholeVersion } from '../controller/whole-version.ts';
 import { Client } from '../kube/client.ts';
@@ -123,8 +123,10 @@ export async function undo(target: Target, number?: number): Promise<string> {
 /** No template is written: the idle StatefulSet takes the requests again with the pods that it still has. */
 async function undoExchange(target: Target, { rollout, ofTwin }: Inspection, number?: number): Promise<string> {
   const idle = `StatefulSet ${rollout.status?.twins?.idle ?? strategyOf(rollout).twin}`;
-  if (openRelease(rollout))
-    throw new Error('a release is open; abort it to go back, or put its old template back to close it');
+  const open = openRelease(rollout);
+  const closing = `put the old template of ${open?.twin} back to close it`;
+  if (isAborted(open)) throw new Error(`the release is aborted, which has taken the requests back; ${closing}`);
+  if (open) throw new Error(`a release is open; abort it to go back, or ${closing}`);
   if (!ofTwin || wayBackTo(rollout, ofTwin) !== 'AtOnce' || (number ?? ofTwin.number) !== ofTwin.number) {
     throw new Error(
       `${idle} does not run a version to go back to; give it the image that you want, which starts a release`,

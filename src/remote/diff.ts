@@ -19,7 +19,7 @@ export interface Diff {
   sections: Section[];
 }
 
-/** Each is a revision's number or its digest. */
+/** Each is a revision's number, its label or its digest. */
 export interface Sides {
   from?: string;
   to?: string;
@@ -41,10 +41,11 @@ export async function diffOf(api: Pick<Api, 'get'>, inspection: Inspection, side
 
 /** By default what the release changes, or between releases what the workload's template changed. */
 function chooseSides(inspection: Inspection, sides: Sides): [Kept, Kept] {
-  const { rollout, digest, held } = inspection;
+  const { rollout, digest, held, revisions } = inspection;
   const kept = keptRevisions(inspection);
   const find = (name: string): Kept => {
-    const found = kept.find((each) => each.digest === name) ?? kept.find((each) => `${each.number}` === name);
+    const named = revisions.find(({ label }) => label === name)?.digest ?? name;
+    const found = kept.find((each) => each.digest === named) ?? kept.find((each) => `${each.number}` === name);
     if (found) return found;
     const numbers = kept.flatMap(({ number }) => number ?? []).join(', ') || 'none';
     throw new Error(`Kubernetes does not keep revision ${name}; it has ${numbers}, as revisionHistoryLimit allows`);

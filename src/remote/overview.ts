@@ -2,22 +2,13 @@
 import { withPolicy } from '../api/inheritance.ts';
 import { ROLLOUT } from '../api/keys.ts';
 import { describeMatch } from '../api/match-text.ts';
-import {
-  isAtStep,
-  workloadInView,
-  openRelease,
-  pauseSecondsOf,
-  routeOf,
-  stepsOf,
-  styleOf,
-  type Rollout,
-} from '../api/rollout.ts';
+import { isAtStep, openRelease, pauseSecondsOf, routeOf, stepsOf, styleOf, type Rollout } from '../api/rollout.ts';
 import { parseShare } from '../api/share.ts';
 import type { Step } from '../api/spec.ts';
 import type { Style, Waiting } from '../api/status.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { trimForView, type Reader } from './live.ts';
-import { standingOf, stateOf, type Counted, type Standing } from './standing.ts';
+import { servingName, standingOf, stateOf, type Counted, type Standing } from './standing.ts';
 
 export interface StepView {
   state: 'done' | 'current' | 'stopped' | 'skipped' | 'pending';
@@ -71,7 +62,7 @@ export function overviewOf(reader: Reader, rollout: Rollout): Overview {
   return {
     namespace: metadata.namespace ?? '',
     name: metadata.name,
-    workload: `${spec.workloadRef.kind}/${workloadInView(rollout).name}`,
+    workload: `${spec.workloadRef.kind}/${servingName(rollout)}`,
     style,
     group: spec.group,
     state: stateOf(rollout),

@@ -25,12 +25,13 @@ export interface PipelineResult {
 }
 
 const UNSEEN = 'waiting for Sluice to see the last change';
+const NO_EXCHANGE = 'the Rollout is disabled, so the two StatefulSets do not change places';
 
 /** While the template may yet get other configuration, nobody knows which revision a pipeline waits for. */
 export function judgeUnsettled(inspection: Inspection, isConfigSeen: boolean): PipelineResult | undefined {
   const { rollout, digest: revision } = inspection;
   const { waiting, config, message = '' } = rollout.status ?? {};
-  if (!rollout.spec.stageConfig) return undefined;
+  if (!rollout.spec.stageConfig || isLeftToKubernetes(inspection)) return undefined;
   if (stallOf(rollout.status) === 'Blocked') return { state: 'Progressing', revision, message };
   if (!isConfigSeen || !isUpToDate(inspection)) return { state: 'Progressing', revision, message: UNSEEN };
   const isSettling = waiting?.for === 'Config' || config?.settlesAt !== undefined;
@@ -49,7 +50,7 @@ function stateFor(inspection: Inspection, awaited: string): Judgement {
   const { rollout, digest, ofTwin } = inspection;
   const { release } = rollout.status ?? {};
   if (ofTwin) return stateOfTwins(inspection, awaited);
-  if (!isUpToDate(inspection)) {
+  if (!isUpToDate(inspection) && !isLeftToKubernetes(inspection)) {
     const isBlocked = stallOf(rollout.status) === 'Blocked';
     return { state: 'Progressing', message: isBlocked ? undefined : UNSEEN };
   }
@@ -68,6 +69,11 @@ function isUpToDate({ rollout, workload, digest, fleet }: Inspection): boolean {
   const { canaryRevision = '', observedWorkloadGeneration = 0 } = rollout.status?.canaryStatus ?? {};
   const isOfTemplate = [digest, fleet.latest].includes(canaryRevision);
   return isOfTemplate && observedWorkloadGeneration >= (workload.metadata.generation ?? 0) && hasSeenRollout(rollout);
+}
+
+/** As after `sluice cleanup`, when no Sluice may be running to look at the workload again. */
+function isLeftToKubernetes({ rollout, held }: Inspection): boolean {
+  return rollout.status?.phase === 'Disabled' && !held && hasSeenRollout(rollout);
 }
 
 function hasSeenRollout(rollout: Rollout): boolean {
@@ -95,6 +101,7 @@ function stateOfTwins(inspection: Inspection, awaited: string): Judgement {
   const { release, history = [] } = rollout.status ?? {};
   const open = openRelease(rollout);
   if (!hasSeenRollout(rollout)) return { state: 'Progressing', message: UNSEEN };
+  if (rollout.status?.phase === 'Disabled') return { state: 'Failed', message: NO_EXCHANGE };
   if (open?.revision === awaited) return isAborted(open) ? { state: 'Aborted' } : stateOfCurrent(inspection);
   if (dueOnIdle(inspection) === awaited) return { state: 'Progressing', message: open ? undefined : UNSEEN };
   const isUndone = release?.keepsPods === true && release.outcome === 'Succeeded';

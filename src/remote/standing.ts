@@ -43,11 +43,8 @@ export function stateOf(rollout: Rollout): string {
 }
 
 export function standingOf(reader: Reader, rollout: Rollout): Standing {
-  const { workloadRef } = rollout.spec;
-  const kind = kindOf(workloadRef);
-  const workload =
-    kind &&
-    reader.ifListable<Counted>(kind)?.get(rollout.metadata.namespace, rollout.status?.twins?.live ?? workloadRef.name);
+  const kind = kindOf(rollout.spec.workloadRef);
+  const workload = kind && reader.ifListable<Counted>(kind)?.get(rollout.metadata.namespace, servingName(rollout));
   const { readyReplicas, numberReady = 0 } = workload?.status ?? {};
   const ready = workload && { pods: readyReplicas ?? numberReady, wanted: kind.replicas(workload) };
   const isDown = ready !== undefined && ready.pods === 0 && ready.wanted > 0;
@@ -59,6 +56,11 @@ export function standingOf(reader: Reader, rollout: Rollout): Standing {
         ? degradedSince(workload)
         : sinceOf(rollout, standing);
   return { standing, needsPerson: NEEDS_PERSON.includes(standing), since, ready };
+}
+
+/** The workload whose pods are counted. Of two StatefulSets, the live one. */
+export function servingName({ spec, status }: Rollout): string {
+  return status?.twins?.live ?? spec.workloadRef.name;
 }
 
 function refined(rollout: Rollout, ready: Standing['ready']): string {

@@ -4,7 +4,7 @@ import { viewOfPolicy, withPolicy, type PolicyView } from '../api/inheritance.ts
 import { storedPolicy } from '../api/policy.ts';
 import { parseQuantity } from '../api/quantity.ts';
 import { RELEASE_VERBS, whyNot, type ReleaseVerb } from '../api/requests.ts';
-import { openRelease, routeOf, stepsOf, type Rollout } from '../api/rollout.ts';
+import { openRelease, routeOf, stepsOf, workloadInView, type Rollout } from '../api/rollout.ts';
 import { parseShare } from '../api/share.ts';
 import type { ConfigChange, Summary } from '../api/status.ts';
 import { countReady } from '../workloads/pods.ts';
@@ -54,6 +54,7 @@ export function viewOf(reader: Reader, name: string): View {
   const { workload, digest: latest, revisions = [] } = inspectWorkload(reader, rollout) ?? {};
   return {
     ...overviewOf(reader, rollout),
+    workload: `${spec.workloadRef.kind}/${workloadInView(rollout).name}`,
     turn: status?.release?.turn ?? 0,
     template: latest,
     verbs: RELEASE_VERBS.filter((verb) => !whyNot(verb, rollout)),

@@ -88,3 +88,12 @@ test('a member whose workload is deleted takes the others back', async () => {
   const sims = await releasing(steps(2), steps(2));
   expect(await after(sims, () => sims[1].server.erase(sims[1].workload, 'user'))).toEqual(['aborted', 'rest']);
 });
+
+test('the way past a member whose stable template was written back is a second abort, and the other says so', async () => {
+  const sims = await releasing(steps(2), { ...steps(2), kind: 'DaemonSet', limits: { maxUnavailable: 1 } });
+  const [first, second] = sims;
+  await after(sims, () => second.user.ask('abort'));
+  await after(sims, () => first.user.ask('retry'));
+  expect(first.status.message).toContain('is aborted; retry it, or abort it again to close its release');
+  expect(await after(sims, () => second.user.ask('abort'))).toEqual([1, 'rest']);
+});

@@ -1,7 +1,10 @@
 // Blue-green of two StatefulSets. The checker of twins runs throughout.
 import { expect, test } from 'vitest';
+import { inspect } from '../../src/remote/inspect.ts';
+import { awaitedIn, judge } from '../../src/remote/result.ts';
 import { isHeld } from './cluster/admission.ts';
 import { versionOf } from './cluster/objects.ts';
+import { viewOf } from './cluster/view.ts';
 import { playTwins, startTwins } from './twins.ts';
 
 const APPROVE = ['ask', 'approve'];
@@ -153,4 +156,13 @@ test('every promise holds in 200 histories', async () => {
   for (let seed = 1; seed <= 200; seed++)
     await playTwins(seed).catch(({ message }) => failures.push(`${seed}: ${message}`));
   expect(failures).toEqual([]);
+});
+
+test('a pipeline does not wait for a change to the idle set under a disabled Rollout', async () => {
+  const sim = await after(await startTwins(), ['newImage', 'idle'], ['setDisabled', true]);
+  const inspection = inspect(viewOf(sim.server), sim.rollout.metadata.name, sim.clock.nowMs);
+  expect(judge(inspection, awaitedIn(inspection))).toMatchObject({
+    state: 'Failed',
+    message: expect.stringContaining('the two StatefulSets do not change places'),
+  });
 });

@@ -46,7 +46,10 @@ function withSharedApproval({ rollout, governance, now }: Observation, release: 
 export function gatheredGroup({ terms, governance, release, nowMs }: Situation): Wait | undefined {
   if (!terms.group) return undefined;
   const aborted = governance.members.find((member) => isReleasing(member) && isAborted(openRelease(member)));
-  if (aborted) return waitingFor(terms.group, aborted, 'is aborted; retry it, or put its stable template back');
+  const wayBack = aborted?.status?.release?.wroteBack
+    ? 'abort it again to close its release'
+    : 'put its stable template back';
+  if (aborted) return waitingFor(terms.group, aborted, `is aborted; retry it, or ${wayBack}`);
   const untilMs = Date.parse(release.startedAt) + GATHERING_MS;
   return nowMs < untilMs
     ? { for: 'Group', message: `waiting a moment for the others of group ${terms.group}`, untilMs }

@@ -24,6 +24,13 @@ test('it compares the candidate with stable, a template at rest with the one tha
   expect(renderDiff(await diff(midRelease(), { from: '4' }), false)).toMatch(/Nothing differs/);
 });
 
+test('a revision can be named by the label of its pods, which is what get shows', async () => {
+  const world = midRelease();
+  const set = world.objects.find(({ metadata }) => metadata.name === `checkout-${digestOf('2.2.0')}`);
+  set.spec.template.metadata.labels['pod-template-hash'] = '84f88d68d8';
+  expect((await diff(world, { from: '84f88d68d8' })).from.digest).toBe(digestOf('2.2.0'));
+});
+
 const named = (...names) => ({ env: names.map((name) => ({ name, value: '1' })) });
 
 test.each([

@@ -8,7 +8,7 @@ import { follow, readOnce } from '../../../src/remote/live.ts';
 import { overviews, trimForList } from '../../../src/remote/overview.ts';
 import { renderData, renderHistory, renderList, renderVerdict, renderView } from '../../../src/cli/online/render.ts';
 import { restart } from '../../../src/remote/restart.ts';
-import { judge } from '../../../src/remote/result.ts';
+import { judge, judgeUnsettled } from '../../../src/remote/result.ts';
 import { viewOf } from '../../../src/remote/view.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 import { atRest, clientOf, digestOf, listed, midRelease, templateOf } from '../dashboard/canned.ts';
@@ -63,6 +63,18 @@ describe('the verdict', () => {
     expect(renderVerdict(judge(await inspected(atRest()), digest))).toMatch(`Released (digest ${digest}): every pod`);
   });
 
+  test('waits for no Sluice to look again once the workload has been given back', async () => {
+    const world = changed(atRest(), ({ rollout }) => {
+      rollout.spec.stageConfig = {};
+      rollout.status.phase = 'Disabled';
+      rollout.status.canaryStatus.canaryRevision = digestOf('2.4.0');
+    });
+    expect(judgeUnsettled(await inspected(world), false)).toBeUndefined();
+    expect(await stateOf(world, '2.3.0')).toBe('Released');
+    world.objects.pop();
+    expect(await stateOf(world, '2.3.0')).toBe('Progressing');
+  });
+
   test('tells a rollback from a newer template', async () => {
     expect(await stateOf(atRest(), '2.4.0')).toBe('RolledBack');
     expect(await stateOf(midRelease(), '2.3.1')).toBe('Superseded');
@@ -105,6 +117,15 @@ describe('undo', () => {
       },
     ]);
   });
+});
+
+test('a list names the one of two twins whose pods it counts', async () => {
+  const world = midRelease();
+  world.rollout.spec.strategy = { blueGreen: { twin: 'green', steps: [] } };
+  world.rollout.status.twins = { live: 'checkout', idle: 'green' };
+  world.rollout.status.release.twin = 'green';
+  const [{ workload, ready }] = await readOnce(targetOf(world), overviews);
+  expect([workload, ready.wanted]).toEqual(['Deployment/checkout', world.workload.spec.replicas]);
 });
 
 test('a verb that loses a race with the next step is not sent again', async () => {

@@ -35,7 +35,12 @@ export function checkBounded(sim) {
     const resized = reaction.isUpset && reaction.sizes.length > 1;
     const byKubernetes = sim.sizedBy.get(controllerOf(pod).uid) !== SLUICE;
     const changedMeanwhile = consent.changedAtMs > atMs - 500 || reaction.wasBlindAt(consent.changedAtMs);
+    const isSetAside = (other) => controllerOf(other)?.kind === 'Deployment';
+    const mayMissNone =
+      sim.replicas === 1 || scaled(sim.user.setup.limits.maxUnavailable, sim.replicas, Math.floor) === 0;
+    const isSuccessor = count === allowed + 1 && sim.podsOf(version).some(isSetAside) && mayMissNone;
     const excused = sim.excuse({
+      'successor first': isSuccessor,
       'new DaemonSet pod': setup.kind === 'DaemonSet' && (actor !== SLUICE || changedMeanwhile || sim.operator.busy),
       'scaled under an open partition': setup.kind !== 'Deployment' && resized && allowed > 0,
       'sole ReplicaSet scaled':

@@ -45,4 +45,5 @@ export const EXEMPTIONS = [
   'Kubernetes stops its own update',
   'marks without a Rollout',
   'made while Sluice was down',
+  'successor first',
 ];
