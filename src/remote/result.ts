@@ -98,7 +98,7 @@ function dueOnIdle({ rollout, idleDigest }: Inspection): string | undefined {
 /** Two StatefulSets have a template each, so it goes by their releases. */
 function stateOfTwins(inspection: Inspection, awaited: string): Judgement {
   const { rollout, digest, held } = inspection;
-  const { release, history = [] } = rollout.status ?? {};
+  const { release } = rollout.status ?? {};
   const open = openRelease(rollout);
   if (!hasSeenRollout(rollout)) return { state: 'Progressing', message: UNSEEN };
   if (rollout.status?.phase === 'Disabled') return { state: 'Failed', message: NO_EXCHANGE };
@@ -106,7 +106,11 @@ function stateOfTwins(inspection: Inspection, awaited: string): Judgement {
   if (dueOnIdle(inspection) === awaited) return { state: 'Progressing', message: open ? undefined : UNSEEN };
   const isUndone = release?.keepsPods === true && release.outcome === 'Succeeded';
   if (!open && digest === awaited) return held && isUndone ? { state: 'Released' } : stateOfCurrent(inspection);
-  const { outcome } = history.find(({ revision }) => revision === awaited) ?? {};
+  return stateInHistory(rollout, awaited);
+}
+
+function stateInHistory({ status }: Rollout, awaited: string): Judgement {
+  const { outcome } = status?.history?.find(({ revision }) => revision === awaited) ?? {};
   if (outcome === 'Succeeded') return { state: 'Released' };
   return { state: outcome === 'Aborted' || outcome === 'RolledBack' ? outcome : 'Superseded' };
 }
