@@ -1,5 +1,5 @@
 /** Comparing and patching plain JSON. Nothing here changes its arguments. */
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 export type JsonObject = Record<string, unknown>;
 
@@ -27,9 +27,16 @@ export function same(a: unknown, b: unknown): boolean {
   }
   const [left, right] = [a as JsonObject, b as JsonObject];
   // Most values are shared between the two, and a pass spends much of its time here.
-  for (const key in left) if (left[key] !== right[key] && !same(left[key], own(right, key))) return false;
-  for (const key in right) if (!Object.hasOwn(left, key) && (right[key] ?? null) !== null) return false;
-  return true;
+  let fields = 0;
+  for (const key in left) {
+    const value = left[key] ?? null;
+    if (value === null) continue;
+    if (value !== right[key] && !same(value, own(right, key))) return false;
+    fields++;
+  }
+  // The other has each of those, so it is enough that it has no more.
+  for (const key in right) if ((right[key] ?? null) !== null) fields--;
+  return fields === 0;
 }
 
 /** Whether `stored` says all that `written` does. It may say more, since the API server fills in defaults. */
@@ -49,7 +56,7 @@ export function digest(value: unknown, length = 10): string {
     return Object.fromEntries(keys.sort().map((key) => [key, item[key]]));
   };
   const text = JSON.stringify(value ?? null, sorted);
-  return createHash('sha256').update(text).digest('hex').slice(0, length);
+  return hash('sha256', text).slice(0, length);
 }
 
 /** The JSON merge patch that turns one object into another. */

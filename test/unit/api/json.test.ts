@@ -18,3 +18,14 @@ test('a digest ignores the order of keys and nulls, and stays the same from rele
   expect(digest({ b: [1, 2], a: { time: null } })).toBe(digest({ a: {}, b: [1, 2] }));
   expect(digest({ a: 1 })).toBe('015abd7f5c');
 });
+
+test.each([
+  [{ a: 1, b: null }, { a: 1, c: undefined }, true],
+  [{ a: 1 }, { a: 1, b: 0 }, false],
+  [{ a: null }, { a: false }, false],
+  [{ a: 1, b: null }, { b: 1 }, false],
+  [JSON.parse('{"__proto__":{}}'), { a: {} }, false],
+  [{ constructor: null }, {}, true],
+])('%j and %j are the same: %s', (a, b, isSame) => {
+  expect([same(a, b), same(b, a)]).toEqual([isSame, isSame]);
+});
