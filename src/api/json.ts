@@ -25,7 +25,10 @@ export function same(a: unknown, b: unknown): boolean {
   if (Array.isArray(a) || Array.isArray(b)) {
     return Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((item, i) => same(item, b[i]));
   }
-  const [left, right] = [a as JsonObject, b as JsonObject];
+  return sameFields(a as JsonObject, b as JsonObject);
+}
+
+function sameFields(left: JsonObject, right: JsonObject): boolean {
   // Most values are shared between the two, and a pass spends much of its time here.
   let fields = 0;
   for (const key in left) {
