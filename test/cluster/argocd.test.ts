@@ -17,10 +17,11 @@ const summaryOf = ({ status }) => `${status.sync.status} ${status.health.status}
 function untilApp(app, summary, commit?) {
   const look = async () => {
     const found = await app.get();
-    const { sync, operationState, conditions } = found.status;
+    const { sync, operationState, conditions, resources = [] } = found.status;
     const isFresh =
       !found.metadata.annotations['argocd.argoproj.io/refresh'] && sync.revision === (commit ?? sync.revision);
-    return { summary: isFresh && summaryOf(found), operationState, conditions };
+    const healths = resources.map(({ kind, health }) => `${kind}: ${health?.status} (${health?.message})`);
+    return { summary: isFresh && summaryOf(found), healths, operationState, conditions };
   };
   return until(`the Application to be ${summary}`, look, {
     accept: (found) => found.summary === summary,

@@ -785,6 +785,11 @@ export const REGRESSIONS = {
     first: ['upgrade', 'image first', 50, 'patch'],
     events: [atRest('upgrade', 'settings first', 50, 'patch'), [{ writes: 17 }, ['webhookOutage', 1]]],
   },
+  'a new rollout-id takes the steps, although its template was the first to be staged': {
+    setup: { staged: true, steps: fifth },
+    first: ['newImageWithRollout', '', 20],
+    events: [atRest('approveAll'), atRest('newId')],
+  },
 };
 
 export function historiesOf(regression) {

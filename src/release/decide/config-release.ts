@@ -22,6 +22,7 @@ export function configFacts(seen: Observation, stableLabel: string): Pick<Releas
   const onlyStagesMore =
     config.mark?.adopts === latestDigest &&
     stable !== undefined &&
+    Object.keys(config.own).length > Object.keys(before).length &&
     digestWith(workload, {}, stable) === digestWith(workload, {}) &&
     Object.entries(before).every(([key, name]) => config.own[key] === name);
   // Its pods get what a restart would give them, so there is nothing to approve, unless replacing them is an outage.
