@@ -1,7 +1,7 @@
 /** Admission of a workload: holds a change of its template, and keeps the hold whatever the user writes. */
 import { withMetadata } from '../api/cluster.ts';
 import { absent, same, valueAt, withEntries, withValue } from '../api/json.ts';
-import { ABORTED, BYPASS, CONFIG, GUARD, HELD_BECAUSE, HOLD, POLICY, RECORD, ROLLOUT_ID } from '../api/keys.ts';
+import { ABORTED, BYPASS, CONFIG, GUARD, HELD_BECAUSE, HOLD, POLICY, RECORD, ROLLOUT_ID, STAGED } from '../api/keys.ts';
 import { requestsOf, verbKey } from '../api/requests.ts';
 import { isActive, isDeleted, openRelease, percentOf, strategyOf, type Rollout } from '../api/rollout.ts';
 import type { IntOrPercent } from '../api/spec.ts';
@@ -59,10 +59,17 @@ export function admitOwnWrite({ kind, before, after }: Omit<WorkloadUpdate, 'rol
 
 export function admitUserWrite(write: WorkloadUpdate): Answer {
   const { rollout, after, isOrdered } = write;
+  if (isOrdered && !(rollout && isActive(rollout))) return withoutOrder(write);
   const isUndo = rollout !== undefined && isAnnouncedUndo(rollout, revisionDigest(after));
   return admitChange(
     isOrdered ? write : { ...write, after: withStoredConfig(write, isUndo && isAnotherTemplate(write)) },
   );
+}
+
+/** The Rollout has just been deleted or disabled. The change would now count as a decision to ship, and nobody has made one. */
+function withoutOrder({ kind, before, after }: WorkloadUpdate): Answer {
+  const annotations = { [STAGED]: before.metadata.annotations?.[STAGED] };
+  return admitOwnWrite({ kind, before, after: withMetadata(after, { annotations }) });
 }
 
 /** The last request may be an undo for a long time, and a manifest that is applied again must not repeat it. */

@@ -254,7 +254,10 @@ test("for a workload that Sluice does not hold, the example's health checks agre
   await app.commit(workloads);
   const ours = await healthWith(configMap.data);
   expect(ours).toEqual(['DaemonSet Progressing', 'Deployment Degraded', 'StatefulSet Progressing']);
-  expect(await healthWith({})).toEqual(ours);
+  const builtIn = await healthWith({});
+  // The tests that follow need the example's settings.
+  await healthWith(configMap.data);
+  expect(builtIn).toEqual(ours);
 });
 
 test('staged configuration stays Synced through a release, an abort and a revert, and no copy is pruned', async ({

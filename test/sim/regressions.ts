@@ -790,6 +790,38 @@ export const REGRESSIONS = {
     first: ['newImageWithRollout', '', 20],
     events: [atRest('approveAll'), atRest('newId')],
   },
+  'copies that were orphaned do not get the deleted workload as their owner again': {
+    setup: {
+      style: 'canary',
+      routing: 'traefik',
+      replicas: 5,
+      steps: [{ replicas: 1, traffic: '20%' }],
+      limits: { maxSurge: '100%', maxUnavailable: 0 },
+      staged: true,
+      jitter: 166888889,
+    },
+    first: ['upgrade', 'settings first', 6000, 'patch'],
+    events: [
+      ['rest', ['newSettings']],
+      ['rest', ['ask', 'approve']],
+      [{ writes: 16 }, ['ask', 'abort']],
+      [{ writes: 6 }, ['recreate', true, 1]],
+    ],
+  },
+  'an edit that is staged just as the Rollout is deleted does not go out': {
+    setup: {
+      style: 'blueGreen',
+      routing: 'nginx',
+      replicas: 2,
+      steps: [{ replicas: 1, traffic: '20%' }],
+      limits: { maxSurge: 1, maxUnavailable: 0 },
+      staged: true,
+      shared: true,
+      jitter: 132956745,
+    },
+    first: ['upgrade', 'image first', 6000, 'patch'],
+    events: [[{ writes: 10 }, ['deleteRollout', false]]],
+  },
 };
 
 export function historiesOf(regression) {
