@@ -1,7 +1,7 @@
 /** What the planner may read of a namespace, and the writes that it may ask for. */
 import type { KindRef, KubeObject, ObjectRef, OwnerReference } from '../kube/objects.ts';
 import type { AbilitiesOf } from './abilities.ts';
-import { mergePatch, withEntries, type JsonObject } from './json.ts';
+import { mergePatch, valueAt, withEntries, type JsonObject } from './json.ts';
 import type { ProviderRef, ScriptResult } from './script.ts';
 
 export interface Objects {
@@ -111,6 +111,11 @@ export function withMetadata<T extends KubeObject>(
   const annotations = withEntries(object.metadata.annotations, changes.annotations ?? {});
   if (labels === object.metadata.labels && annotations === object.metadata.annotations) return object;
   return { ...object, metadata: { ...object.metadata, labels, annotations } };
+}
+
+/** Whether a patch fails on any version of its object but the one that was read. */
+export function namesVersion(write: Write): boolean {
+  return write.verb === 'patch' && valueAt(write.patch, 'metadata.resourceVersion') !== undefined;
 }
 
 export function refOf({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): ObjectRef {

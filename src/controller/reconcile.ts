@@ -158,8 +158,9 @@ export class Reconciler {
     return live.length > 0 ? undefined : substitute;
   }
 
-  /** False if a write changed nothing, so that no event will follow it. */
+  /** False if the pass is to be made again although no event may follow, as when a write changed nothing. */
   async #carryOut(key: string, stored: Rollout, planned: Plan): Promise<boolean> {
+    if (planned.presumesNoWorkload && (await this.#workloadExists(stored))) return false;
     const errors: unknown[] = [];
     // First, so that whoever sees the step pause finds the labels there.
     const labelled = await this.#label(key, stored, planned);
@@ -181,6 +182,12 @@ export class Reconciler {
     if (!planned.finalizer && errors.every(isRefusal)) await this.#writerFor(rollout).setFinalizer(rollout, false);
     if (errors.length > 0) throw errors.find((error) => !isStale(error)) ?? errors[0];
     return labelled && results.every((result) => result.status === 'fulfilled' && result.value);
+  }
+
+  /** On the API server's word, since the watch may be behind. */
+  async #workloadExists({ metadata: { namespace }, spec }: Rollout): Promise<boolean> {
+    const workload = await this.#world.api.get({ ...spec.workloadRef, namespace });
+    return workload !== undefined && !workload.metadata.deletionTimestamp;
   }
 
   /** Stores the decisions. Verdicts that cannot be stored go to `errors`, since they must not hold up an abort. */

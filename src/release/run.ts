@@ -191,11 +191,22 @@ function endedChecks(situation: Situation): { jobs: Write[]; shownChecks: CheckS
 }
 
 /** The release ends once nothing of it is left. */
-function runWithoutWorkload({ inputs, message, mayReturn, verdicts }: Extract<Course, { is: 'NoWorkload' }>): Result {
+function runWithoutWorkload(course: Extract<Course, { is: 'NoWorkload' }>): Result {
+  const { inputs, message, mayReturn, isMissing = false, verdicts } = course;
   const { routing, writes, wakeAtMs } = unwire(inputs, mayReturn);
   const open = openRelease(inputs.rollout);
   const isUndoing = routing !== undefined || writes.length > 0;
   const release = open && !isUndoing ? abandon(readRelease(open), inputs.now) : undefined;
   const lists = writes.map((write) => [write]);
-  return { is: 'NoWorkload', message, verdicts, ended: release, isUndoing, routing, wakeAtMs, writes: lists };
+  return {
+    is: 'NoWorkload',
+    message,
+    isMissing,
+    verdicts,
+    ended: release,
+    isUndoing,
+    routing,
+    wakeAtMs,
+    writes: lists,
+  };
 }

@@ -1,6 +1,5 @@
 /** Where `decide` and `converge` meet for staged configuration. It follows the release's own part of a pass, or rest's. */
-import { attempt, confirm, type Write } from '../api/cluster.ts';
-import { same } from '../api/json.ts';
+import { attempt, namesVersion, type Write } from '../api/cluster.ts';
 import { earliest } from '../api/time.ts';
 import { retire, stageWrites } from './converge/config.ts';
 import { isSolePod, replaceMisconfigured } from './converge/misconfigured.ts';
@@ -21,9 +20,8 @@ export function withStaging(result: Result): Result {
     configWrites(seen, config, decision?.goal),
   );
   // Of two writes to one version of the workload the second would fail, and the first brings another pass.
-  // A confirmation names no version, and the writes after it depend on it.
   const isToWorkload = ({ object }: Write): boolean => object === workload;
-  const wouldFail = (write: Write): boolean => isToWorkload(write) && !same(write, confirm(workload));
+  const wouldFail = (write: Write): boolean => isToWorkload(write) && namesVersion(write);
   const own = result.writes.flat().some(isToWorkload) ? wanted.filter((write) => !wouldFail(write)) : wanted;
   const replacement = replaceMisconfigured(seen, config, [...result.writes.flat(), ...own].length === 0);
   const staging = {

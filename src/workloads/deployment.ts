@@ -285,9 +285,10 @@ function resizeBeside(sets: Sets, { candidates, keepNew }: WantedPods): Write[] 
   const sized = (each: Beside, replicas: number): Write[] => {
     if (each.sets.length === 0 && isHandedOver(each.label)) return [remove(each.deployment)];
     const stays = keepNew === 'all' || (keepNew === 'last' && each === standIn);
-    const size = Math.max(replicas, stays ? specReplicas(each.deployment) : 0);
-    const lacksSet = replicas > 0 && each.sets.length === 0 && size === each.deployment.spec.replicas;
-    return lacksSet ? [createBesideSet(sets, each)] : sizeBeside(each, size);
+    const lacksSet = replicas > 0 && each.sets.length === 0;
+    if (lacksSet && replicas === each.deployment.spec.replicas) return [createBesideSet(sets, each)];
+    // With no set yet, there is no pod to keep.
+    return sizeBeside(each, Math.max(replicas, stays && !lacksSet ? specReplicas(each.deployment) : 0));
   };
   const earlier = superseded.flatMap((each) => sized(each, 0));
   if (beside) return [...earlier, ...sized(beside, wanted)];

@@ -5,7 +5,7 @@ import { CLONE_SET } from './harness/kruise.ts';
 import { deployment, ingress, isReady, lab, service, test } from './harness/shared.ts';
 import { kinds, referenceTo, run } from './kinds.ts';
 import { approve, ask, bind, expectNoFailures, rollout, sluice, untilEnded, untilMessage } from './release.ts';
-import { untilPaused, untilStatus, viaIngress } from './release.ts';
+import { untilPaused, viaIngress } from './release.ts';
 import { copies, mounting, settings, staging, untilReleases, untilVariants } from './settings.ts';
 
 const oneStep = { steps: [{ replicas: 1 }] };
@@ -223,7 +223,10 @@ test('an optional, immutable, binary, 1 MiB or missing object behaves as in Kube
 
 test('a workload with no pod, and one with a single pod, stage an edit too', async ({ ns }) => {
   await ns.apply(settings('blue'), app({ replicas: 0 }), staging(oneStep));
-  await untilStatus(ns, 'its copy to be named', ({ config }) => config && !config.settlesAt);
+  await ns.until('its copy to be named', async () => {
+    const { template } = (await ns.get('Deployment', 'web')).spec;
+    return template.metadata.annotations?.['sluice.dev/config'];
+  });
   await ns.apply(settings('green'));
   await ns.until('a copy of the edit', async () => (await copies(ns)).some(({ data }) => data.VARIANT === 'green'));
   await ns.kubectl(['scale', 'deployment/web', '--replicas=1']);

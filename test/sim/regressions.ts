@@ -822,6 +822,206 @@ export const REGRESSIONS = {
     first: ['upgrade', 'image first', 6000, 'patch'],
     events: [[{ writes: 10 }, ['deleteRollout', false]]],
   },
+  'a stable template that another webhook turns into the aborted one is not staged again and again': {
+    setup: {
+      kind: 'DaemonSet',
+      style: 'partition',
+      routing: 'nginx',
+      replicas: 1,
+      steps: [
+        { replicas: '20%', traffic: '0%' },
+        { replicas: '50%', traffic: '0.5%' },
+      ],
+      limits: { maxSurge: 0, maxUnavailable: 1 },
+      parallel: true,
+      checked: true,
+      staged: true,
+      governed: true,
+      jitter: 1964364939,
+      advanced: true,
+    },
+    events: [
+      [{ ms: 105607 }, ['bind']],
+      [{ writes: 6 }, ['tryToMoveOn', 'resume']],
+      [{ writes: 6 }, ['rivalWebhook', 'last']],
+    ],
+  },
+  'a pod that may not be set aside is named, and not tried again without a pause': {
+    setup: {
+      style: 'partition',
+      routing: 'traefik',
+      replicas: 2,
+      steps: [
+        { replicas: '100%', traffic: '0%', pause: { duration: 0 } },
+        { replicas: '50%', pause: { duration: 20 } },
+        { replicas: '20%', traffic: '0%' },
+      ],
+      limits: { maxSurge: '100%', maxUnavailable: 0 },
+      podsAreFixed: true,
+      staged: true,
+      jitter: 1333272242,
+    },
+    first: ['newImage', '-bad', 'patch'],
+    events: [
+      [{ writes: 28 }, ['webhookOutage', 45]],
+      [{ writes: 0 }, ['evict', 0]],
+    ],
+  },
+  'the pin stays when a Rollout is deleted just after its workload has come back': {
+    setup: {
+      style: 'blueGreen',
+      routing: 'several',
+      replicas: 3,
+      steps: [
+        { replicas: '50%', matches: [{ headers: [{ name: 'x-user', type: 'Exact', value: 'beta' }] }] },
+        { replicas: '100%', traffic: '0%', pause: { duration: 0 } },
+        { replicas: '100%', traffic: '100%', pause: { duration: 20 } },
+      ],
+      limits: { maxSurge: 1, maxUnavailable: 0 },
+      checked: true,
+      governed: true,
+      jitter: 421724575,
+    },
+    first: ['newImage', '', 'replace'],
+    events: [
+      ['rest', ['ask', 'retry']],
+      [{ writes: 5 }, ['recreate', true, 1]],
+      [{ writes: 0 }, ['deleteRollout', false]],
+    ],
+  },
+  'the pin stays on a stable set that is down and has just been orphaned': {
+    setup: {
+      style: 'partition',
+      routing: 'several',
+      replicas: 1,
+      steps: [
+        { replicas: '50%', traffic: '0%', pause: { duration: 0 } },
+        { replicas: 2, matches: [{ headers: [{ name: 'x-user', type: 'Exact', value: 'beta' }] }] },
+        { replicas: 1, traffic: '100%', pause: { duration: 0 } },
+      ],
+      limits: { maxSurge: '25%', maxUnavailable: '25%' },
+      staged: true,
+      jitter: 1813312439,
+    },
+    first: ['newId'],
+    events: [
+      ['rest', ['newImage', '', 'patch']],
+      ['rest', ['unready', 2, 15]],
+      ['rest', ['deadNode', 1, 400]],
+      [{ ms: 70279 }, ['recreate', true, 1]],
+    ],
+  },
+  'a second Deployment that has no set yet gets only the pods of a step that was just lowered': {
+    setup: {
+      style: 'canary',
+      routing: 'alb',
+      replicas: 3,
+      steps: [
+        { replicas: '50%', traffic: '100%', pause: { duration: 0 } },
+        { replicas: 2, traffic: '0%' },
+      ],
+      limits: { maxSurge: 1, maxUnavailable: 2 },
+      preStopSeconds: 8,
+      staged: true,
+      jitter: 1843748192,
+    },
+    first: ['newImage', '-slow', 'patch'],
+    events: [
+      [
+        { writes: 8 },
+        [
+          'editSteps',
+          [
+            { replicas: 1, route: 'none' },
+            { replicas: 1, route: 'none' },
+            { replicas: '50%', route: '0%' },
+          ],
+        ],
+      ],
+    ],
+  },
+  'a step that gives the candidate every request pins no Service to a stable that has no pod': {
+    setup: {
+      kind: 'CloneSet',
+      style: 'partition',
+      routing: 'alb',
+      replicas: 1,
+      steps: [{ replicas: 1, traffic: '100%' }],
+      limits: { maxSurge: 1, maxUnavailable: 2 },
+      jitter: 1204319003,
+    },
+    events: [
+      [{ writes: 45 }, ['conflicts', 3]],
+      [{ writes: 1 }, ['albRefuses', 100]],
+      ['rest', ['evict', 5]],
+      [{ writes: 1 }, ['scale', 4]],
+    ],
+  },
+  'no copy is left when the Rollout goes as the first one is made': {
+    setup: {
+      style: 'canary',
+      routing: 'traefik',
+      replicas: 2,
+      steps: [{ replicas: '20%', traffic: '0%' }, { replicas: 2 }],
+      limits: { maxSurge: 1, maxUnavailable: 0 },
+      staged: true,
+      jitter: 1920117705,
+    },
+    first: ['newImage', '', 'apply'],
+    events: [
+      [{ writes: 45 }, ['recreate', false, 20]],
+      [{ writes: 0 }, ['outage', 15]],
+      [{ writes: 3 }, ['deleteRollout', false]],
+    ],
+  },
+  'an edit of the steps moves a paused release to no later one': {
+    setup: {
+      style: 'blueGreen',
+      routing: 'gateway',
+      replicas: 2,
+      steps: [
+        { replicas: '100%', traffic: '100%' },
+        { replicas: '20%', traffic: '20%', pause: { duration: 0 } },
+        { replicas: '75%', matches: [{ headers: [{ name: 'x-user', type: 'Exact', value: 'beta' }] }] },
+      ],
+      limits: { maxSurge: 1, maxUnavailable: 0 },
+      jitter: 2022199931,
+    },
+    first: ['newSettings'],
+    events: [
+      ['rest', ['setPaused', true]],
+      [
+        { writes: 38 },
+        [
+          'editSteps',
+          [
+            { replicas: 1, route: '0.5%' },
+            { replicas: '50%', route: '0.5%' },
+          ],
+        ],
+      ],
+    ],
+  },
+  'a StatefulSet that was held with no record has its current revision for stable': {
+    setup: {
+      kind: 'StatefulSet',
+      style: 'partition',
+      routing: 'traefik',
+      replicas: 1,
+      steps: [
+        { replicas: 2 },
+        { replicas: '100%', traffic: '100%' },
+        { replicas: '100%', traffic: '100%', pause: { duration: 20 } },
+      ],
+      limits: { maxSurge: '25%', maxUnavailable: '25%' },
+      jitter: 1657164459,
+    },
+    first: ['newImageWithRollout', '', 20],
+    events: [
+      [{ writes: 0 }, ['rivalWebhook', 'last']],
+      [{ writes: 3 }, ['undo', 1]],
+    ],
+  },
 };
 
 export function historiesOf(regression) {

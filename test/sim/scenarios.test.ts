@@ -256,3 +256,12 @@ test('a CloneSet whose stable revision is broken keeps its one serving pod until
   expect(sim.pods()).toMatchObject({ v3: 1 });
   expect(sim.excused).not.toContain('no ready pod');
 });
+
+test('an orphaning deletion just after the hand-over leaves the candidate its pods', async () => {
+  const sim = await pausedAt(1, { style: 'canary', replicas: 2, steps: [{ replicas: 2, traffic: '50%' }] });
+  await sim.user.ask('approve');
+  await reach(sim, () => sim.status.release.committed && !sim.workload.spec.paused);
+  sim.server.orphan(sim.workload, 'user');
+  await sim.rest();
+  expect(sim.pods(isServing)).toEqual({ v2: 2 });
+});

@@ -142,10 +142,6 @@ export class Simulation {
     return this.setup.kind === 'DaemonSet' ? this.server.list('Node').length : this.user.setup.replicas;
   }
 
-  get hasHadPods() {
-    return this.podByUid.size > 0;
-  }
-
   podsOf(version) {
     return this.server.list('Pod').filter((pod) => isAlive(pod) && versionOf(pod) === version);
   }

@@ -178,3 +178,9 @@ test('an order that no webhook took is sent again', async () => {
   await sim.rest();
   expect(sim.status.waiting.for).toBe('Approval');
 });
+
+test('a Rollout is not Healthy while its configuration has yet to be staged', async () => {
+  const sim = await start({ version: 'v1-crash' });
+  expect(sim.status).toMatchObject({ phase: 'Progressing', waiting: { for: 'Pods' } });
+  expect(sim.status.message).toMatch(/before staging ConfigMap settings/);
+});

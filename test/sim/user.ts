@@ -34,6 +34,8 @@ export class User {
     sim.server.watch('Rollout', (after, before) => {
       const isStuck = after && after.status !== before?.status && /^step.*no extra pod/.test(after.status.message);
       if (this.promotesWhenStuck && isStuck) sim.clock.after(1000, () => this.ask('promote-full'));
+      const [, stuckPod] = /delete pod (\S+) when it may be missed/.exec(after?.status?.message) ?? [];
+      if (stuckPod && after.status !== before?.status) sim.clock.after(30_000, () => this.#deletePod(stuckPod));
       if (this.eager && waitsForApproval(after) && after.status !== before?.status) this.#approveSoon();
     });
     sim.server.watch(sim.setup.kind, (after) => {
@@ -311,6 +313,11 @@ export class User {
     if (server.remove(rollout, 'user') && force) {
       await this.#send({ kind: 'Rollout', name, patch: { metadata: { finalizers: null } } });
     }
+  }
+
+  #deletePod(name) {
+    const pod = this.#sim.server.get('Pod', name);
+    if (pod) this.#sim.server.remove(pod, 'fault');
   }
 
   #approveSoon() {

@@ -29,20 +29,22 @@ export function stageWrites(seen: Seen, config: Config, goal: ConfigGoal): Write
   const { workload, record } = seen;
   const { own, mark } = config;
   const { entries, adopts } = goal;
-  const needed = [entries, own, entriesOf(record?.stable.template)];
-  const copies = [...missingCopies(seen, config, needed), ...config.copies.flatMap((copy) => kept(workload, copy))];
   // Only the webhook can change the template, and it is sure to be asked only about a workload that is bound.
   const isBound = workload.metadata.labels?.[WORKLOAD_TYPE] !== undefined;
-  const needsMark = mark !== undefined || Object.keys(entries).length > 0 || config.copies.length > 0;
-  if (!isBound || !needsMark) return copies;
+  const needsMark = Object.keys(entries).length > 0 || config.copies.length > 0;
+  // The mark comes before the first copy, since nothing else leads to that once the Rollout has gone.
+  if (!mark) return isBound && needsMark ? update(workload, withMark(workload, { offered: {} })) : [];
+  const needed = [entries, own, entriesOf(record?.stable.template)];
+  const copies = [...missingCopies(seen, config, needed), ...config.copies.flatMap((copy) => kept(workload, copy))];
+  if (!isBound) return copies;
   const offered = isTidy(seen)
     ? onlyKeys(goal.offered, [...namedEntries(seen), entries].flatMap(Object.keys))
     : goal.offered;
-  const lasting = { offered: mark?.offered ?? {}, adopts: mark?.adopts, replacedAt: mark?.replacedAt };
+  const lasting = { ...mark, restored: undefined, order: undefined };
   // An order that no webhook took was stored, and would not be a change if it were sent again.
   const wanted = same(entries, own)
     ? { ...lasting, offered }
-    : { ...lasting, order: mark?.order ? undefined : { entries, offered, adopts } };
+    : { ...lasting, order: mark.order ? undefined : { entries, offered, adopts } };
   const unused = isTidy(seen)
     ? unusedCopies(config, [...namedEntries(seen), ...usedEntries(seen), goal.awaited, offered])
     : [];

@@ -35,11 +35,16 @@ export function replaceMisconfigured(seen: Seen, config: Config, isQuiet: boolea
   const lastMs = Date.parse(mark?.replacedAt ?? '') || 0;
   // A pod's own time has whole seconds.
   const isOlder = ({ object }: Pod): boolean => Date.parse(object.metadata.creationTimestamp ?? '') + 1000 <= lastMs;
-  const pod = replaceable.find((each) => isOlder(each) || lastMs + PATIENCE_MS <= nowMs);
+  const pod = replaceable.find(
+    (each) => isOlder(each) || each.object.metadata.uid === mark?.replaced || lastMs + PATIENCE_MS <= nowMs,
+  );
   if (!pod || !mark || !isQuiet)
     return { pods, writes: [], wakeAtMs: !pod && replaceable.length > 0 ? lastMs + PATIENCE_MS : undefined };
   // This write needs the webhook, so no pod goes while the next would be missed as well.
-  const proof = update(workload, withMark(workload, { ...mark, replacedAt: now }));
+  // It is made once for each pod, since its event would have a refused replacement tried again at once.
+  const { uid } = pod.object.metadata;
+  const proof =
+    mark.replaced === uid ? [] : update(workload, withMark(workload, { ...mark, replacedAt: now, replaced: uid }));
   return { pods, writes: [...proof, needsSuccessorFirst(seen, pod) ? settingAside(seen, pod) : deletion(pod)] };
 }
 

@@ -109,7 +109,9 @@ function othersMustServe(
 function mayPin(situation: Situation, target: Exposure, traffic: WiringInForce): boolean {
   const { stable, candidate, others } = situation;
   const shutsOutNobody = candidate.ready + others.ready === 0;
-  if (target.route && shutsOutNobody) return true;
+  // These pods are owed every request, so the pin could only leave the Service empty until stable has pods again.
+  const hasOnlyCandidates = target.route?.weight === 100 && stable.pods.length === 0 && candidate.pods.length > 0;
+  if (target.route && shutsOutNobody && !hasOnlyCandidates) return true;
   if (!mayPinLate(situation, traffic) || stable.ready === 0) return false;
   const wanted = target.route ? stable.ready >= others.ready : target.candidates === 0;
   return wanted && (!hasSurplus(situation, target) || stableCanServe(situation, target));

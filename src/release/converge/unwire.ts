@@ -28,10 +28,13 @@ export function unwire(inputs: Inputs, mayReturn: boolean): Unwiring {
   const stored = rollout.status?.routing;
   if (!release) return { writes: [] };
   const workload = workloadIdentity(inputs, release);
+  // After the hand-over, one that is orphaned adopts the only pods that are left. The next release takes it over.
+  const stays = ({ metadata }: KubeObject): boolean =>
+    mayReturn && release.committed === true && !metadata.ownerReferences?.length;
   const extras = cluster
     .childrenOf(DEPLOYMENT, release.workloadUID)
-    .filter(({ metadata }) => !metadata.deletionTimestamp)
-    .map(remove);
+    .filter((object) => !object.metadata.deletionTimestamp && !stays(object))
+    .map((object): Write => ({ verb: 'delete', object, onlyIfUnchanged: true }));
   if (!stored) return { writes: extras };
   const context = { cluster, rollout, workload, state: stored };
   // Pods that an orphaning delete has left still serve, and lifting the pin would give the candidate's their share.
@@ -70,12 +73,15 @@ function takeWiringDown(
   return { routing: writes.length > 0 ? routing : undefined, writes };
 }
 
-/** An orphaned ReplicaSet replaces its pods. And while the candidate's pods run on, stable's may only be unready. */
+/**
+ * An orphaned ReplicaSet replaces its pods, and one that still shows its owner is about to be orphaned or to go.
+ * And while the candidate's pods run on, stable's may only be unready.
+ */
 function mayFill(context: TrafficContext): boolean {
   const { cluster, workload, state } = context;
   const isDeployment = workload.kind === 'Deployment';
   const set = isDeployment && cluster.get(REPLICA_SET, replicaSetName(workload.metadata.name, state.pin ?? ''));
-  if (set && !set.metadata.ownerReferences?.length) return true;
+  if (set && !set.metadata.deletionTimestamp) return true;
   return !isDeployment && !state.route?.weight && state.canary !== undefined && candidateAnswers(context);
 }
 

@@ -175,6 +175,12 @@ function waitFor(
       untilMs: Date.parse(until),
     };
   if (changed.length > 0) return { for: 'Config', message: `staging ${what}` };
+  const unstaged = config.staged.filter((key) => key in config.present && !(key in config.own));
+  // Until then an edit reaches the pods directly, so nobody may be told that all is well.
+  if (!('release' in seen) && seen.binds && unstaged.length > 0) {
+    const message = `waiting for all pods to run the present template, before staging ${unstaged.map(describeKey).join(', ')}`;
+    return { for: 'Pods', message };
+  }
   const missing = config.staged.find((key) => !(key in config.present) && !config.own[key]);
   if (!missing || !isAboutToStart(seen)) return undefined;
   return {

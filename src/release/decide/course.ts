@@ -25,7 +25,7 @@ export type Course =
   /** Something that only a person can put right. Everything stays as it is. */
   | { is: 'Blocked'; message: string }
   /** The workload is missing, or is a new one that the last release does not concern. `mayReturn` tells which. */
-  | { is: 'NoWorkload'; inputs: Inputs; message: string; mayReturn: boolean; verdicts?: Verdicts }
+  | { is: 'NoWorkload'; inputs: Inputs; message: string; mayReturn: boolean; isMissing?: boolean; verdicts?: Verdicts }
   /** A change is held, and Kubernetes has yet to show the pods that the hold protects. */
   | { is: 'AwaitingKubernetes'; seen: Observation; fleet?: Fleet }
   /** A new Rollout has found Kubernetes in the middle of replacing `stable`. */
@@ -59,7 +59,7 @@ export function chooseCourse(seen: Observation | NoWorkload): Course {
 function withoutWorkload(seen: NoWorkload): Course {
   const { rollout, terms, cause, message, verdicts } = seen;
   if (cause === 'Unreadable' && openRelease(rollout) && terms.active) return { is: 'Blocked', message };
-  return { is: 'NoWorkload', inputs: seen, message, mayReturn: terms.active, verdicts };
+  return { is: 'NoWorkload', inputs: seen, message, mayReturn: terms.active, isMissing: cause === 'Missing', verdicts };
 }
 
 function goingOn(seen: Observation, stored: StoredRelease): Course {

@@ -1,6 +1,7 @@
 /** Where a release stands after an edit has changed or removed its step. */
 import { same } from '../../api/json.ts';
 import { pauseSecondsOf } from '../../api/rollout.ts';
+import { isPaused } from '../observe/freeze.ts';
 import type { Situation } from '../observe/situation.ts';
 import type { StepTerms } from '../resolve/terms.ts';
 import { podsAt } from './exposures.ts';
@@ -16,7 +17,7 @@ export function fittingStep(situation: Situation<'Stepping'>): number {
   const moved = before.findLastIndex(({ digest }) => digest === release.state.stepDigest);
   if (moved >= 0) return moved + 1;
   const current = steps[release.step - 1];
-  if (current && podsAt(situation, current) >= (release.podsAllowed ?? 0)) return release.step;
+  if (current && (isPaused(situation) || podsAt(situation, current) >= (release.podsAllowed ?? 0))) return release.step;
   const from = current ? release.step : 1;
   let fitting = from;
   for (let number = from; fits(situation, steps[number - 1]); number++) {

@@ -3,6 +3,7 @@ import { hasStepsAhead, isAbortable, isAborted } from '../../api/rollout.ts';
 import type { Outcome, RoutingState } from '../../api/status.ts';
 import { isProven } from '../../api/verdicts.ts';
 import { revisionDigest } from '../../workloads/canonical.ts';
+import { digestWith } from '../../workloads/config/entries.ts';
 import { isEmpty } from '../../workloads/counts.ts';
 import { isBypassed } from '../../workloads/hold.ts';
 import { countAvailable } from '../../workloads/pods.ts';
@@ -57,11 +58,19 @@ function goesOnWithSameTemplate(situation: Situation): boolean {
 
 function onAnotherTemplate(situation: Situation): Followed {
   const { release, now } = situation;
-  if (isHeld(situation) && !isGivenBack(situation))
+  if (isHeld(situation) && !isGivenBack(situation)) {
+    if (isWrittenBackInVain(situation)) return { release };
     return isAmended(situation) ? amend(situation) : supersede(situation);
+  }
   // A Rollout that is being deleted stores no verdicts, so only the outcome tells that the last template was aborted.
   const ending: Ending | undefined = isAborted(release.state) ? { outcome: 'Aborted', at: now } : undefined;
   return { release: leave(release, 'the template changed outside the release', ending) };
+}
+
+/** Another webhook has made the stable template the aborted one again, but for its configuration, which staging would add. */
+function isWrittenBackInVain({ release, record, workload }: Situation): boolean {
+  const withdrawn = isIn(release, 'Aborting') && release.wroteBack ? record?.withdrawn : undefined;
+  return withdrawn !== undefined && digestWith(workload, {}, withdrawn) === digestWith(workload, {});
 }
 
 function onCandidateTemplate(situation: Situation): Release {

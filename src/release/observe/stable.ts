@@ -23,7 +23,10 @@ export function findStable(seen: Observation): Stable {
   const claimed = hold?.claim?.stable ?? record?.stable.label;
   const recorded = record && (record.stable.label ?? claimed) === claimed ? digestOf(record.stable) : undefined;
   const twin = recorded === undefined ? undefined : fleet.revisions.find((each) => digestOf(each) === recorded);
-  const fallback = record ? twin : fleet.revisions.findLast(({ label }) => label !== fleet.latest);
+  const earlier = fleet.revisions.filter(({ label }) => label !== fleet.latest);
+  // A record that names no template leaves the revision from which Kubernetes makes pods under the hold.
+  const current = recorded === undefined ? earlier.find(({ label }) => label === fleet.fallback) : undefined;
+  const fallback = record ? (twin ?? current) : earlier.at(-1);
   const stable =
     claimed === undefined
       ? (stableByPods(seen, fleet, twin) ?? fallback)

@@ -20,7 +20,7 @@ export function withConfigStatus(description: Description, staging: Staging | un
 
 /** Whatever a person who reads their own objects would not expect, in brackets. */
 export function configNotes(
-  { config, record }: Observation,
+  { config, record, refusal }: Observation,
   staging: Staging | undefined,
   { isAtRest, isStopped }: { isAtRest?: boolean; isStopped?: boolean },
 ): string {
@@ -37,6 +37,9 @@ export function configNotes(
     deleted && `${describeKey(deleted)} does not exist, and the pods keep its last contents`,
     lost && `stable's copy of ${describeKey(lost)} is lost, so its new pods get the present contents`,
     pod && !isAtRest && `pod ${pod} lacks the configuration of its revision, and is to be replaced`,
+    pod &&
+      refusal?.message.includes(pod) &&
+      `${isAtRest ? '' : `${refusal.message}; `}delete pod ${pod} when it may be missed`,
   ];
   return notes.map((note) => (note ? ` (${note})` : '')).join('');
 }

@@ -46,6 +46,8 @@ export interface Plan {
   news: News[];
   /** The workload is so new that its own controller has yet to look at it. */
   workloadIsUnseen: boolean;
+  /** The writes give the Service to whatever pods are left, which is right only if the workload has really gone too. */
+  presumesNoWorkload: boolean;
   wakeAtMs?: number;
 }
 
@@ -79,6 +81,7 @@ export function report(inputs: Inputs, result: Result): Plan {
     // A substitute finds its release anew after every restart, and must not announce or count it again.
     news: terms.gone ? told.filter(({ warning, outcome }) => warning && !outcome) : told,
     workloadIsUnseen: result.is === 'Rest' && !result.rest.workload.status?.observedGeneration,
+    presumesNoWorkload: result.is === 'NoWorkload' && result.isMissing && result.isUndoing && !terms.active,
     wakeAtMs: earliest(wakeAtMs, status.notices && inputs.nowMs + RESEND_MS),
   };
 }

@@ -35,6 +35,8 @@ const markSchema = rememberedSchema.extend({
   restored: z.boolean().optional(),
   /** When a pod was last replaced for lacking its copies. */
   replacedAt: z.string().optional(),
+  /** That pod's UID. */
+  replaced: z.string().optional(),
   /** An order to the webhook, which is stored only if that is gone. */
   order: rememberedSchema.extend({ entries: entriesSchema }).optional(),
 });

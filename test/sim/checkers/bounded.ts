@@ -9,7 +9,13 @@ export function checkBounded(sim) {
   /** By node: who took its last pod away, and when. */
   const vacated = new Map();
 
+  /** When stable last got a ready pod, after a time in which only other versions had one. */
+  let recoveredAtMs = -Infinity;
+
   server.watch('Pod', (pod, before, actor) => {
+    const isFirstReady = pod && before && !isServing(before) && isServing(pod) && versionOf(pod) === consent.stable;
+    const serving = isFirstReady ? sim.pods(isServing) : {};
+    if (serving[consent.stable] === 1 && Object.keys(serving).length > 1) recoveredAtMs = clock.nowMs;
     if (pod && !before) judgeBirth(pod);
     else if (pod && isAlive(before) && !isAlive(pod)) vacated.set(pod.spec.nodeName, { actor, atMs: clock.nowMs });
   });
@@ -61,7 +67,8 @@ export function checkBounded(sim) {
       if (sim.excuse({ reaction: mayHaveMissedPods && (ofLivePods.get(version) ?? 0) <= allowed + 0.01 })) continue;
       // Without a Rollout nothing waits for a stable pod for ever.
       const mayNeverReturn = isStableLost() || !isActive(sim.rollout);
-      const stableServes = sim.podsOf(consent.stable).some(isServing);
+      // A router may be showing a moment as far back as the grace period.
+      const stableServes = sim.podsOf(consent.stable).some(isServing) && clock.nowMs - recoveredAtMs > reaction.graceMs;
       const excused = sim.excuse({
         'stable is down': (!stableServes && (allowed > 0 || mayNeverReturn)) || isBroken(consent.stable),
         reaction: reaction.isUpset && allowed > 0,

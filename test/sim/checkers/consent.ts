@@ -1,9 +1,11 @@
 // What the user has agreed to: the versions that may run freely, and how far each of the others may go. It is worked out
 // from what the user did and from the documented status. The checkers hold pods and requests against it.
 import { revisionDigest } from '../../../src/workloads/canonical.ts';
-import { isHeld, SLUICE } from '../cluster/admission.ts';
+import { isBound, isHeld, SLUICE } from '../cluster/admission.ts';
 import { isAlive, isBroken, isReady, isServing, scaled, tagOf, versionOf } from '../cluster/objects.ts';
 import { candidateOf, isAborted, isActive, positionOf, stagesOf } from '../status.ts';
+
+const WAIVERS = ['promote-full', 'skip'];
 
 export const contentOf = (step) => JSON.stringify([step?.replicas, step?.traffic, step?.matches]);
 
@@ -31,8 +33,12 @@ export class Consent {
   #allowed = new Map();
   #versions = new Map();
   #hasRun = false;
+  /** Whether anything can tell that a pod has run. A backup of a workload at 0 cannot, unless its Rollout had seen one. */
+  #hasLeftTraces = false;
   /** The grants that were made with the present settings in place, and so are meant for them too. */
   #sinceLastEdit = new Set();
+  /** The versions before and after Sluice last gave the template its settings. */
+  #lastStaged;
   /** Failures that no Rollout knows of. */
   #onWorkloadAlone = new Set();
 
@@ -50,6 +56,7 @@ export class Consent {
     server.watch('Node', () => this.#allowStep());
     server.watch('Pod', (pod, before, actor) => {
       if (actor === 'garbage collector') this.#noteStable();
+      if (pod) this.#hasLeftTraces = true;
       if (!pod || before || this.#hasRun) return;
       this.#hasRun = true;
       if (this.free.has(versionOf(pod))) this.stable = versionOf(pod);
@@ -88,6 +95,13 @@ export class Consent {
     const what = verb === 'approve' ? `${step} ${contentOf(this.shownSteps[step - 1])}` : verb;
     this.grants.add(`${this.versionIn(status)}: ${what}`);
     this.#sinceLastEdit.add(`${this.versionIn(status)}: ${what}`);
+    // The status may have yet to show that the template has been given its settings.
+    const staged = this.#sim.workload && versionOf(this.#sim.workload);
+    const isJustStaged =
+      positionOf(status) === 'starting' &&
+      staged === this.#lastStaged?.to &&
+      this.versionIn(status) === this.#lastStaged?.from;
+    if (isJustStaged && WAIVERS.includes(verb)) this.grants.add(`${staged}: ${verb}`);
     if (verb === 'abort') this.abortWasAsked = true;
     if (verb === 'retry') this.retried = this.#versions.get(status.release?.id);
     if (verb === 'retry' && !isActive(this.#sim.rollout) && this.retried) this.#onLeaving(this.retried);
@@ -125,6 +139,8 @@ export class Consent {
       this.#onLeaving(versionOf(workload));
     }
     if (!after && actor !== 'disaster') this.#forgetFailures();
+    const isUnwitnessed = actor === 'restore' && !after.metadata.annotations?.['sluice.dev/revisions'];
+    if (isUnwitnessed && this.#sim.replicas === 0) this.#hasLeftTraces = false;
     if (actor === 'user') this.#onAbandoned();
     if (after !== rollout || actor !== SLUICE || after?.status === before.status || !after) return;
     const [status, version] = [after.status, this.versionIn(after.status)];
@@ -169,7 +185,7 @@ export class Consent {
     const adopts = ['Pod', 'ReplicaSet', ...(countsRevisions ? ['ControllerRevision'] : [])].some((kind) =>
       server.list(kind).some((object) => isAlive(object) && !object.metadata.ownerReferences),
     );
-    const hasNeverRun = !this.#sim.hasHadPods && !isHeld(after);
+    const hasNeverRun = !this.#hasLeftTraces && !isHeld(after);
     const isFirst = before ? hasNeverRun : actor === 'user' && (hasNeverRun || !adopts);
     const unbound = actor === 'user' && !isActive(rollout) && !(this.failed.has(version) && isHeld(after));
     if (changed && ((isFirst && !this.failed.has(version)) || unbound)) this.free.add(version);
@@ -184,6 +200,9 @@ export class Consent {
     if (changed && isUnseen && actor === 'user') this.free.add(version);
     // Another webhook's change to a workload that Sluice has let go is nobody's release.
     if (changed && actor === SLUICE && !isActive(rollout) && this.free.has(versionOf(before))) this.free.add(version);
+    // So is one that it makes before Sluice has bound the workload, in a write that Sluice is not asked about.
+    const isByRival = changed && before && version.replace(/^m\d+\./, '') === versionOf(before).replace(/^m\d+\./, '');
+    if (isByRival && !isBound(before) && !isBound(after) && this.free.has(versionOf(before))) this.free.add(version);
     // Kubernetes rolls such a change at once, even if a router still has the pin of a release that has just ended.
     if (changed && unbound && !isHeld(after)) reaction.upset();
     // The pause that keeps an aborted template off the pods of a disabled Rollout is the user's own to lift.
@@ -200,7 +219,8 @@ export class Consent {
     const last = versionOf(before);
     // Its pods get what a restart would give them, so turning staging on needs no approval.
     if (last === tagOf(last) && !isHeld(before) && !this.failed.has(version)) this.turnsOn = version;
-    for (const verb of ['promote-full', 'skip']) {
+    this.#lastStaged = { from: last, to: version };
+    for (const verb of WAIVERS) {
       const isMeant = [this.grants, this.#sinceLastEdit].every((set) => set.has(`${last}: ${verb}`));
       if (isMeant) this.grants.add(`${version}: ${verb}`);
     }

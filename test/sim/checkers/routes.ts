@@ -11,7 +11,7 @@ export function checkRoutes(sim) {
     if (actor !== SLUICE || !isPaused(after) || after.status.release.pausedAt === before.status?.release?.pausedAt)
       return;
     // A step that starts no pod asks nothing of a router.
-    if (setup.limits === 'Recreate' || setup.unbatchable) return;
+    if (setup.limits === 'Recreate' || setup.unbatchable || after.status.release.sameTemplate) return;
     const late = sim.routers.find(({ backends, written }) => !equal(backends, written));
     if (late && !sim.excuse({ reaction: reaction.isUpset }))
       sim.fail('Held', `the pause began before ${late.type} had the step`);

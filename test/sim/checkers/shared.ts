@@ -20,7 +20,15 @@ export function checkShared(sim) {
     const [has, had] = [after, before].map((each) => each?.metadata.finalizers?.some((name) => /\/web/.test(name)));
     if (has && !had) leadsHere = true;
     if (!has && after?.metadata.finalizers?.includes(PEER)) leadsHere = false;
-    if (has && !had && actor === SLUICE && typeof positionOf(sim.status) !== 'number' && !reaction.isUpset) {
+    // A write may be under way as the Rollout is removed. The check at rest finds one that is not undone.
+    if (
+      has &&
+      !had &&
+      actor === SLUICE &&
+      sim.rollout &&
+      typeof positionOf(sim.status) !== 'number' &&
+      !reaction.isUpset
+    ) {
       sim.fail('Shared', `it joins at: ${sim.status?.message}`);
     }
   });
@@ -38,7 +46,8 @@ export function checkShared(sim) {
   });
   sim.onRest(() => {
     const { metadata, status } = lane.object;
-    const isNeeded = isAtForwardStep(sim.status);
+    // A step that starts no pod routes nothing, also beside a pod that Kubernetes has made unasked.
+    const isNeeded = isAtForwardStep(sim.status) && setup.limits !== 'Recreate' && !setup.unbatchable;
     const hasPods = sim.status?.canaryStatus.canaryReadyReplicas > 0;
     if (waitsForApproval(sim.rollout) && isNeeded && hasPods && headerInForce() !== lane.header) {
       sim.fail('Shared', `a step waits for approval, and the route has ${headerInForce()}`);
