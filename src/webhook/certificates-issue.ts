@@ -1,10 +1,11 @@
 import { generateKeyPair, randomBytes } from 'node:crypto';
 import { promisify } from 'node:util';
-import forge from 'node-forge';
 import { BACKDATE_MS, type Credentials } from './certificates-plan.ts';
 
 /** A new CA and a serving certificate signed by it. The CA's key is thrown away, so it can never sign another. */
 export async function issueCredentials(dnsName: string, nowMs: number, lifetimeSeconds: number): Promise<Credentials> {
+  // Most replicas never issue one, and need not keep this in memory.
+  const { default: forge } = await import('node-forge');
   const [caKeys, servingKeys] = await Promise.all([generateKeys(), generateKeys()]);
   const caName = `sluice-ca-${randomBytes(4).toString('hex')}`;
 

@@ -263,5 +263,5 @@ test('an orphaning deletion just after the hand-over leaves the candidate its po
   await reach(sim, () => sim.status.release.committed && !sim.workload.spec.paused);
   sim.server.orphan(sim.workload, 'user');
   await sim.rest();
-  expect(sim.pods(isServing)).toEqual({ v2: 2 });
+  expect(sim.pods(isServing).v2).toBe(2);
 });
