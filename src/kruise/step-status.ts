@@ -93,7 +93,14 @@ export function stepStatus(before: Status | undefined, report: StepReport, now: 
 /** At rest the last step shows as completed, and beside the phase Progressing that would read as a release of Kruise's. */
 export function noStep(before: Status | undefined): Status {
   const none = { currentStepIndex: undefined, currentStepState: undefined };
-  return { ...none, canaryStatus: { ...before?.canaryStatus, ...none } };
+  // With no step to compare, the time of its last change would be new in every pass.
+  const ofSide = { ...none, lastUpdateTime: undefined };
+  const { canaryStatus, blueGreenStatus } = before ?? {};
+  return {
+    ...none,
+    canaryStatus: { ...canaryStatus, ...ofSide },
+    blueGreenStatus: blueGreenStatus && { ...blueGreenStatus, ...ofSide },
+  };
 }
 
 /** Between releases, only these fields remember which pods were stable and which template was seen. */

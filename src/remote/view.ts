@@ -54,6 +54,7 @@ export function viewOf(reader: Reader, name: string): View {
   const { workload, digest: latest, revisions = [] } = inspectWorkload(reader, rollout) ?? {};
   return {
     ...overviewOf(reader, rollout),
+    // Of two StatefulSets, a list counts the live one's pods, and this view has those of the one that is being released.
     workload: `${spec.workloadRef.kind}/${workloadInView(rollout).name}`,
     turn: status?.release?.turn ?? 0,
     template: latest,

@@ -5,37 +5,23 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createReplicaSet, DESIRED_REPLICAS } from '../../src/workloads/replicasets.ts';
 import { ratio, report, reportRatio } from './figures.ts';
-import { namesOf, sides, versions } from './sides.ts';
+import { inTurns, namesOf, sides, versions } from './sides.ts';
 import { hasRolled, sightings } from './sightings.ts';
-import { apiServerCpuMs } from './subject.ts';
 
 export async function floor(lab) {
-  const { baseline } = await sides(lab);
+  const both = await sides(lab);
+  const { baseline } = both;
   const byScript = await scriptIn(baseline);
-  const serverCpuMs = apiServerCpuMs(lab);
   const plain = namesOf(30);
-  const staged = plain.map((name) => `staged-${name}`);
-  await Promise.all([...plain, ...staged].map((name) => baseline.add({ name })));
+  const stagedName = (name) => `staged-${name}`;
+  await Promise.all([...plain, ...plain.map(stagedName)].map((name) => baseline.add({ name })));
 
+  const update = (names, version) => byScript(names.map(stagedName), version);
   const measure = async (title, count, tags, restMs) => {
-    const updates = {
-      baseline: (version) => baseline.update(plain.slice(0, count), version),
-      sluice: (version) => byScript(staged.slice(0, count), version),
-    };
-    const [times, cpuMs] = [
-      { baseline: [], sluice: [] },
-      { baseline: 0, sluice: 0 },
-    ];
-    for (const version of tags) {
-      for (const [side, update] of Object.entries(updates)) {
-        const before = serverCpuMs();
-        times[side].push(await update(version));
-        await sleep(restMs);
-        cpuMs[side] += (serverCpuMs() - before) / count / tags.length;
-      }
-    }
+    const scripted = { ...both, sluice: { ...both.sluice, update } };
+    const { times, serverCpuMs } = await inTurns(scripted, plain.slice(0, count), tags, restMs);
     reportRatio(title, 0.5, times);
-    report("  The API server's CPU for each", ratio(cpuMs.sluice, cpuMs.baseline));
+    report("  The API server's CPU for each", ratio(serverCpuMs.sluice, serverCpuMs.baseline));
   };
   // The start of all those pods must not count towards the first turn.
   await sleep(3000);

@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { settingsOfPods } from './checkers/configured.ts';
 import { tagOf } from './cluster/objects.ts';
+import { settle } from './ending.ts';
 import { Simulation } from './simulation.ts';
 
 const steps = [{ replicas: 1 }];
@@ -182,5 +183,7 @@ test('an order that no webhook took is sent again', async () => {
 test('a Rollout is not Healthy while its configuration has yet to be staged', async () => {
   const sim = await start({ version: 'v1-crash' });
   expect(sim.status).toMatchObject({ phase: 'Progressing', waiting: { for: 'Pods' } });
-  expect(sim.status.message).toMatch(/before staging ConfigMap settings/);
+  expect(sim.status.message).toMatch(/before staging ConfigMap settings: 0 of 3 .*CrashLoopBackOff/);
+  await sim.wait(5000);
+  await settle(sim);
 });

@@ -11,6 +11,7 @@ import { forgiven, withFailed, type Verdicts } from '../../api/verdicts.ts';
 import { findCopy, newestVersion } from '../../workloads/config/copies.ts';
 import { ABSENT, digestWith, entriesOf, onlyKeys, type Entries } from '../../workloads/config/entries.ts';
 import { describeKey } from '../../workloads/config/references.ts';
+import { rollingProgress } from '../../workloads/counts.ts';
 import type { Workload } from '../../workloads/workload.ts';
 import type { ConfigGoal } from '../goals.ts';
 import { isMisconfigured, type Config } from '../observe/config.ts';
@@ -175,18 +176,22 @@ function waitFor(
       untilMs: Date.parse(until),
     };
   if (changed.length > 0) return { for: 'Config', message: `staging ${what}` };
-  const unstaged = config.staged.filter((key) => key in config.present && !(key in config.own));
-  // Until then an edit reaches the pods directly, so nobody may be told that all is well.
-  if (!('release' in seen) && seen.binds && unstaged.length > 0) {
-    const message = `waiting for all pods to run the present template, before staging ${unstaged.map(describeKey).join(', ')}`;
-    return { for: 'Pods', message };
-  }
+  if (!('release' in seen)) return waitBeforeStaging(seen, config);
   const missing = config.staged.find((key) => !(key in config.present) && !config.own[key]);
   if (!missing || !isAboutToStart(seen)) return undefined;
   return {
     for: 'Obstacle',
     message: `${describeKey(missing)} does not exist; create it, or name it in stageConfig.except`,
   };
+}
+
+/** Until an object is staged an edit of it reaches the pods directly, so nobody may be told that all is well. */
+function waitBeforeStaging({ binds, fleet, workload }: Rest, { staged, present, own }: Config): Wait | undefined {
+  const unstaged = staged.filter((key) => key in present && !(key in own)).map(describeKey);
+  if (!binds || unstaged.length === 0) return undefined;
+  const progress = rollingProgress(fleet, workload);
+  const message = `waiting for the pods before staging ${unstaged.join(', ')}${progress ? `: ${progress}` : ''}`;
+  return { for: 'Pods', message };
 }
 
 /** A gate: the template has the configuration that belongs to it. */

@@ -6,6 +6,8 @@ import { isActive, positionOf } from '../status.ts';
 
 const mountedBy = (pod) => pod.spec.volumes?.[0].configMap.name;
 
+export const lacksSettings = (pod) => copyNameOf(pod) !== undefined && mountedBy(pod) === SETTINGS;
+
 export function checkConfigured(sim) {
   const { server, setup, admission } = sim;
   if (!setup.staged) return;

@@ -3,6 +3,7 @@
 import { isHeld } from '../cluster/admission.ts';
 import { isBroken, isReady, isServing, total, versionOf } from '../cluster/objects.ts';
 import { isActive, positionOf, waitsForApproval } from '../status.ts';
+import { lacksSettings } from './configured.ts';
 import { frozenSinceMs } from './entitled.ts';
 
 export function checkRequests(sim) {
@@ -73,6 +74,8 @@ export function checkRequests(sim) {
     // In a rolling update, or in partition style, pods go one by one behind a Service that has others.
     const isWhole =
       setup.style !== 'partition' &&
+      // Such a pod is replaced by itself, and its revision stays.
+      !lacksSettings(pod) &&
       setup.limits !== 'Recreate' &&
       consent.free.size <= (setup.style === 'blueGreen' ? 2 : 1) &&
       isActive(rollout) &&
