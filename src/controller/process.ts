@@ -20,7 +20,7 @@ const LAST_CALLS_MS = 2000;
 /** Runs one replica until SIGTERM or SIGINT. Every replica serves the webhooks, and the leader runs releases. */
 export async function runController(client: Client, settings: Settings): Promise<void> {
   // On a large machine V8 lets the heap reach four times what is live, and a fleet's caches are live for good.
-  setFlagsFromString('--heap-growing-percent=30');
+  setFlagsFromString('--heap-growing-percent=15');
   const log = createLogger(settings.logLevel);
   const names = installationNames(settings.namespace);
   const registry = new Registry();

@@ -1022,6 +1022,28 @@ export const REGRESSIONS = {
       [{ writes: 3 }, ['undo', 1]],
     ],
   },
+  'the route goes before a StatefulSet that is scaled down takes the last of the candidate': {
+    setup: {
+      kind: 'StatefulSet',
+      style: 'partition',
+      routing: 'traefik',
+      replicas: 5,
+      steps: [
+        { replicas: '50%', traffic: '0%' },
+        { replicas: '75%', traffic: '20%' },
+        { replicas: 1, traffic: '0.5%', pause: { duration: 20 } },
+      ],
+      limits: { maxSurge: '100%', maxUnavailable: 0 },
+      revisionHistoryLimit: 1,
+      preStopSeconds: 8,
+      jitter: 389600464,
+    },
+    first: ['newImage', '-slow', 'patch'],
+    events: [
+      ['rest', ['approveAll']],
+      [{ writes: 3 }, ['scale', 2]],
+    ],
+  },
 };
 
 export function historiesOf(regression) {

@@ -153,7 +153,9 @@ function previewOf(situation: Situation, context: TrafficContext): string | unde
 }
 
 function countEndpoints({ fleet, cluster, config }: Situation, context: TrafficContext): number {
-  const { pods = [] } = fleet.revisions.find(({ label }) => label === context.state.canary) ?? {};
+  const { pods = [], requested } = fleet.revisions.find(({ label }) => label === context.state.canary) ?? {};
+  // A StatefulSet that is scaled down below all of them takes them away one at a time.
+  if (requested === 0) return 0;
   // One that is about to be replaced must not be all that a route leads to.
   const ready = pods.filter((pod) => pod.ready && !isMisconfigured(config, pod.object));
   // A shared Service may select the candidate by no label at all; its subset does.
