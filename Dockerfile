@@ -26,6 +26,8 @@ ENV NODE_ENV=production
 # Sluice's garbage dies young and small, and one thread does nearly all of its work.
 ENV NODE_OPTIONS=--max-semi-space-size=2
 ENV MALLOC_ARENA_MAX=1
+# Left to itself glibc raises this after the first large list or scrape, and then keeps such blocks.
+ENV MALLOC_MMAP_THRESHOLD_=65536
 # A number, so that Kubernetes can check runAsNonRoot.
 USER 1000:1000
 ENTRYPOINT ["node", "/app/dist/cli/main.js"]

@@ -40,6 +40,7 @@ const ENDED_BY: Record<Wait['for'], 'cluster' | 'clock' | 'timer' | 'checks' | '
 export const PAUSED: Wait = { for: 'Resume', message: 'paused by spec.strategy.paused' };
 export const NO_ROLLOUT: Wait = { for: 'Rollout', message: 'waiting for the Rollout to be restored' };
 export const RECORDING: Wait = { for: 'Pods', message: 'recording the decision' };
+export const RESIZING: Wait = { for: 'Pods', message: 'resizing' };
 export const REPLACING: Wait = { for: 'Pods', message: 'replacing the pods of an earlier template' };
 export const GRACE: Wait = { for: 'Grace', message: 'giving the routers gracePeriodSeconds to apply the last change' };
 export const AT_ZERO: Wait = { for: 'Replicas', message: 'the workload is scaled to 0' };

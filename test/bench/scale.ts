@@ -46,12 +46,14 @@ async function passTime(lab, subject) {
 }
 
 async function idle(lab, subject) {
-  // V8 compacts its heap soon after work ends.
-  await sleep(IDLE_MS);
+  // V8 compacts its heap once, in the first minute or so after work ends.
+  const workEndedCpuMs = await subject.cpuMs();
+  await sleep(3 * IDLE_MS);
   const [sinceMs, cpuMs] = [Date.now(), await subject.cpuMs()];
   await sleep(IDLE_MS);
   const percent = (100 * ((await subject.cpuMs()) - cpuMs)) / IDLE_MS;
-  return `${percent.toFixed(2)}% of a core; requests in ${IDLE_MS / 1000} s: ${tally(lab.audit(sinceMs))}`;
+  const settling = `${cpuMs - workEndedCpuMs} ms in the ${(3 * IDLE_MS) / 1000} s before`;
+  return `${percent.toFixed(2)}% of a core, and ${settling}; requests in ${IDLE_MS / 1000} s: ${tally(lab.audit(sinceMs))}`;
 }
 
 /** Ready means that it answers webhooks. It has caught up when it stops working, with a pass made for every Rollout. */

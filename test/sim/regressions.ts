@@ -1044,6 +1044,24 @@ export const REGRESSIONS = {
       [{ writes: 3 }, ['scale', 2]],
     ],
   },
+  'a disabled Rollout lets go only once the pods that it has given up are going': {
+    setup: {
+      style: 'partition',
+      routing: 'traefik',
+      replicas: 2,
+      steps: [{ replicas: 1 }, { replicas: 1 }],
+      limits: { maxSurge: 0, maxUnavailable: 1 },
+      minReadySeconds: 3,
+      gated: true,
+      shared: true,
+      jitter: 2094906990,
+    },
+    events: [
+      [{ writes: 24 }, ['ask', 'approve']],
+      [{ writes: 8 }, ['newSettings']],
+      [{ writes: 3 }, ['setDisabled', true]],
+    ],
+  },
 };
 
 export function historiesOf(regression) {

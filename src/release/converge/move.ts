@@ -15,7 +15,7 @@ import { emptyService, livePreview, previewWrites } from '../../traffic/services
 import { observeWiring } from '../../traffic/settling.ts';
 import { nextDraw } from '../../traffic/sticky.ts';
 import { drainsFirst, obstacleTo, wire, wireRouters, type WiringWork } from '../../traffic/wiring.ts';
-import { isEmpty, isGone } from '../../workloads/counts.ts';
+import { isEmpty, isGone, type PodGroup } from '../../workloads/counts.ts';
 import { podProblem } from '../../workloads/pods.ts';
 import type { PodChange, WantedPods } from '../../workloads/workload.ts';
 import { emptiesStable, hasSurplus, podsNeeded, type Exposure } from '../goals.ts';
@@ -24,7 +24,7 @@ import { pauseOf } from '../observe/freeze.ts';
 import { trafficContext } from '../observe/routing.ts';
 import type { Situation } from '../observe/situation.ts';
 import { isCommitted } from '../state/release.ts';
-import { GRACE, type Wait } from '../waits.ts';
+import { GRACE, RESIZING, type Wait } from '../waits.ts';
 import { awaitsPin, newToKeep, nextWiring, stableToKeep, type WiringInForce } from './sequence.ts';
 import { membership } from './shared-route.ts';
 
@@ -215,8 +215,10 @@ function whyStableIsUnserved(situation: Situation, target: Exposure, routing: Ro
 }
 
 function podsWait(situation: Situation, target: Exposure, change: PodChange): Wait | undefined {
-  const { fleet, candidate, stable, hold, inPlace } = situation;
-  if (target.is === 'Unwired') return undefined;
+  const { fleet, candidate, stable, others, hold, inPlace } = situation;
+  // Once the hold has ended, Kubernetes would count a pod that is about to go as available, and take another.
+  const shrinks = ({ pods, requested }: PodGroup): boolean => inPlace && pods.length > requested;
+  if (target.is === 'Unwired') return hold && shrinks(others) ? RESIZING : undefined;
   if (candidate.available < podsNeeded(situation, target)) {
     const cause = podProblem(candidate.pods) ?? fleet.problem ?? podProblem(stable.pods);
     const progress = `${candidate.available} of ${target.candidates} new pods are ready`;
@@ -225,8 +227,7 @@ function podsWait(situation: Situation, target: Exposure, change: PodChange): Wa
   const leftovers = target.leavesOthers && target.candidates === 0;
   if (hasSurplus(situation, target) && !leftovers) return stableWait(situation);
   const resizing = change.writes.length > 0 || !same(change.fields, hold?.set);
-  const shrinking = inPlace && stable.pods.length > stable.requested;
-  return resizing || shrinking ? { for: 'Pods', message: 'resizing' } : undefined;
+  return resizing || shrinks(stable) || shrinks(others) ? RESIZING : undefined;
 }
 
 export function stableWait({ stable, candidate, others, fleet }: Situation): Wait {

@@ -6,7 +6,7 @@ import { holdWrites, withFields, type Hold } from '../../workloads/hold.ts';
 import { isObserved, type PodChange } from '../../workloads/workload.ts';
 import type { Situation } from '../observe/situation.ts';
 import { isCommitted, isIn } from '../state/release.ts';
-import type { Wait } from '../waits.ts';
+import { RESIZING, type Wait } from '../waits.ts';
 import type { Move } from './move.ts';
 
 export interface Progress {
@@ -23,7 +23,7 @@ export interface Progress {
 export function progressOf(situation: Situation, moved: Move): Progress {
   const { traffic, pods } = writesOf(situation, moved);
   const isBusy = pods.length > 0 && !claimCanWait(situation, moved);
-  const busy: Wait | undefined = isBusy ? { for: 'Pods', message: 'resizing' } : undefined;
+  const busy = isBusy ? RESIZING : undefined;
   return { routing: moved.routing, writes: [...traffic, pods], wait: moved.wait ?? busy, drifted: moved.drifted };
 }
 
