@@ -42,8 +42,8 @@ export interface RestResult {
 export interface NoWorkloadResult {
   is: 'NoWorkload';
   message: string;
-  /** No workload of that name is known at all. */
-  isMissing: boolean;
+  /** As in the plan. */
+  presumesNoWorkload: boolean;
   verdicts: Verdicts | undefined;
   /** The release, if it has ended in this pass. */
   ended: Release | undefined;

@@ -201,7 +201,7 @@ function runWithoutWorkload(course: Extract<Course, { is: 'NoWorkload' }>): Resu
   return {
     is: 'NoWorkload',
     message,
-    isMissing,
+    presumesNoWorkload: isMissing && isUndoing && !mayReturn,
     verdicts,
     ended: release,
     isUndoing,

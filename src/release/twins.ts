@@ -45,7 +45,7 @@ function withoutTwins({ rollout, terms, now }: Inputs, message: string): Result 
   if (terms.active && (open || rollout.status?.twins)) return { is: 'Blocked', message, writes: [] };
   const ended = open && abandon({ ...readRelease(open), reason: open.reason ?? message }, now);
   const nothingLeft = { verdicts: undefined, isUndoing: false, routing: undefined, wakeAtMs: undefined, writes: [] };
-  return { is: 'NoWorkload', message, isMissing: false, ended, ...nothingLeft };
+  return { is: 'NoWorkload', message, presumesNoWorkload: false, ended, ...nothingLeft };
 }
 
 /** Of two writes to one version of a set the second would fail, and the first brings another pass. */

@@ -215,10 +215,11 @@ function whyStableIsUnserved(situation: Situation, target: Exposure, routing: Ro
 }
 
 function podsWait(situation: Situation, target: Exposure, change: PodChange): Wait | undefined {
-  const { fleet, candidate, stable, others, hold, inPlace } = situation;
-  // Once the hold has ended, Kubernetes would count a pod that is about to go as available, and take another.
+  const { fleet, kind, candidate, stable, others, hold, inPlace } = situation;
   const shrinks = ({ pods, requested }: PodGroup): boolean => inPlace && pods.length > requested;
-  if (target.is === 'Unwired') return hold && shrinks(others) ? RESIZING : undefined;
+  // Once the hold has ended, a Deployment would count a pod that is about to go as available, and take another.
+  const losesOthers = Boolean(kind.hasReplicaSets) && hold !== undefined && shrinks(others);
+  if (target.is === 'Unwired') return losesOthers ? RESIZING : undefined;
   if (candidate.available < podsNeeded(situation, target)) {
     const cause = podProblem(candidate.pods) ?? fleet.problem ?? podProblem(stable.pods);
     const progress = `${candidate.available} of ${target.candidates} new pods are ready`;
@@ -227,7 +228,7 @@ function podsWait(situation: Situation, target: Exposure, change: PodChange): Wa
   const leftovers = target.leavesOthers && target.candidates === 0;
   if (hasSurplus(situation, target) && !leftovers) return stableWait(situation);
   const resizing = change.writes.length > 0 || !same(change.fields, hold?.set);
-  return resizing || shrinks(stable) || shrinks(others) ? RESIZING : undefined;
+  return resizing || shrinks(stable) || losesOthers ? RESIZING : undefined;
 }
 
 export function stableWait({ stable, candidate, others, fleet }: Situation): Wait {

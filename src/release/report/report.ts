@@ -80,9 +80,15 @@ export function report(inputs: Inputs, result: Result): Plan {
     trial: askedTrial(inputs, result),
     // A substitute finds its release anew after every restart, and must not announce or count it again.
     news: terms.gone ? told.filter(({ warning, outcome }) => warning && !outcome) : told,
-    workloadIsUnseen: result.is === 'Rest' && !result.rest.workload.status?.observedGeneration,
-    presumesNoWorkload: result.is === 'NoWorkload' && result.isMissing && result.isUndoing && !terms.active,
+    ...aboutWorkload(result),
     wakeAtMs: earliest(wakeAtMs, status.notices && inputs.nowMs + RESEND_MS),
+  };
+}
+
+function aboutWorkload(result: Result): Pick<Plan, 'workloadIsUnseen' | 'presumesNoWorkload'> {
+  return {
+    workloadIsUnseen: result.is === 'Rest' && !result.rest.workload.status?.observedGeneration,
+    presumesNoWorkload: result.is === 'NoWorkload' && result.presumesNoWorkload,
   };
 }
 
