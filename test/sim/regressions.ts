@@ -1062,6 +1062,24 @@ export const REGRESSIONS = {
       [{ writes: 3 }, ['setDisabled', true]],
     ],
   },
+  'a deleted Rollout gives a preview’s pod no request, although a dead node keeps stable short': {
+    setup: {
+      kind: 'DaemonSet',
+      style: 'partition',
+      routing: 'nginx',
+      replicas: 3,
+      steps: [{ replicas: '20%', matches: [{ headers: [{ name: 'x-user', type: 'Exact', value: 'beta' }] }] }],
+      limits: { maxSurge: 1, maxUnavailable: 0 },
+      progressDeadlineSeconds: 120,
+      preStopSeconds: 8,
+      jitter: 1301590881,
+    },
+    first: ['newImage', '', 'replace'],
+    events: [
+      ['rest', ['deadNode', 4, 400]],
+      [{ writes: 1 }, ['deleteRollout', false]],
+    ],
+  },
 };
 
 export function historiesOf(regression) {

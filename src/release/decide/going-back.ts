@@ -69,13 +69,14 @@ export function aborted(situation: Situation<'Aborted'>): Decision {
 export function reverting(situation: Situation<'Reverting'>): Decision {
   const { release, hold } = situation;
   if (release.state.committed || !hold) return handingBack(situation, 'RolledBack');
-  const settlesForLess = givesUpOnStable(situation) && !pinGuardsStable(situation);
-  return { goals: [stableAlone(situation, { settlesForLess })], next: commit(release) };
+  return { goals: [stableAlone(situation, { settlesForLess: givesUpOnStable(situation) })], next: commit(release) };
 }
 
 /** With a Rollout, or one that is about to be restored, the wait goes on and the status says why. */
 function givesUpOnStable(situation: Situation): boolean {
-  return !situation.terms.active && !awaitsRollout(situation) && stableIsStuck(situation);
+  return (
+    !situation.terms.active && !awaitsRollout(situation) && stableIsStuck(situation) && !pinGuardsStable(situation)
+  );
 }
 
 /** The end of the hold would lift the pin and give the candidate's pods requests. A deleted Rollout is no reason for that. */

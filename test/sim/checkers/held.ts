@@ -81,9 +81,11 @@ export function checkHeld(sim) {
       const ahead = standing?.version === version && standing.step === number && standing.content === contentOf(step);
       const approved = consent.grants.delete(`${version}: ${number} ${contentOf(step)}`) || ahead;
       // After an edit a release may move to a later step that gives it nothing new, if that one waits for the approval instead.
-      const target = steps[to - 1];
-      const isRefit = isEdited && target && [step, target].every((each) => givesNothingNew(version, each));
-      if (isRefit && (pauseMs < Infinity || pauseMsOf(target, to) === Infinity)) continue;
+      // If that is the last and has no pause, the status shows only the promotion.
+      const landing = Math.min(to, steps.length);
+      const target = steps[landing - 1];
+      const isRefit = isEdited && number < landing && [step, target].every((each) => givesNothingNew(version, each));
+      if (isRefit && (pauseMs < Infinity || (landing === to && pauseMsOf(target, to) === Infinity))) continue;
       if (!approved && (number === from ? lastedMs : 0) + WRITE_MS < pauseMs) {
         sim.fail('Held', `step ${number} ended with no approval`);
       }
