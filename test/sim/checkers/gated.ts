@@ -19,7 +19,9 @@ export function checkGated(sim) {
     if (hasBegun && version?.endsWith('-denied') && !isExcused)
       sim.fail('Held', `${version} starts although its ticket is refused`);
     const succeeds = status.release.outcome === 'Succeeded' && before.status?.release?.outcome !== 'Succeeded';
-    const isUnwatched = waivers.has(`${version}: skip`) || status.release.skipsSteps || sim.user.left;
+    // A release of a new id alone has promoted nothing that a check could take back.
+    const { skipsSteps, sameTemplate } = status.release;
+    const isUnwatched = waivers.has(`${version}: skip`) || skipsSteps || sameTemplate || sim.user.left;
     if (succeeds && version?.endsWith('-sour') && !isUnwatched)
       sim.fail('Held', `${version} succeeds although it fails once promoted`);
   });
