@@ -5,7 +5,7 @@ import { diffCard, sidesOf } from './diff.js';
 import { listPage, moveInList } from './list.js';
 import { addressOf, html, withTimes } from './parts.js';
 import { followLinks, keepNamespaces, knownNamespaces, placeNow, restorePosition } from './place.js';
-import { poll, read, send, signedInUser } from './requests.js';
+import { onSignOut, poll, read, send, signedInUser } from './requests.js';
 import { rolloutPage } from './rollout.js';
 
 /** @import { Diff } from '../../remote/diff.ts' */
@@ -165,7 +165,7 @@ function navigation() {
     <a class="brand row" href="./"><img src="icon.svg" alt="" />Sluice</a>
     ${place.rollout !== undefined && html`<a href=${listAddress}>Rollouts</a><span class="muted trail">/ ${place.rollout.replace('/', ' / ')}</span>`}
     <span class="badge push ${tone}">${liveness}</span>
-    ${user && html`<form class="row session" method="post" action="logout"><span>${user}</span><button class="small">Sign out</button></form>`}
+    ${user && html`<form class="row session" method="post" action="logout" onSubmit=${onSignOut}><span>${user}</span><button class="small">Sign out</button></form>`}
   </nav>`;
 }
 

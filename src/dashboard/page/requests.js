@@ -16,6 +16,11 @@ let hasLogin = true;
 let isLeaving = false;
 addEventListener('pageshow', () => (isLeaving = false));
 
+/** A request that is refused meanwhile must not take the page elsewhere, which could cancel the sign-out itself. */
+export function onSignOut() {
+  isLeaving = true;
+}
+
 /** @returns {Promise<string | undefined>} */
 export async function signedInUser() {
   const response = await fetch('api/session', { signal: AbortSignal.timeout(LONGEST_READ_MS) }).catch(() => undefined);

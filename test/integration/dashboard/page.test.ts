@@ -273,6 +273,21 @@ test('someone with rights in one namespace is asked for it once, and a session h
   await page.waitForURL(`${url}login?next=${encodeURIComponent(new URL(url).pathname + CHECKOUT)}`);
 });
 
+test('a request that is refused during a sign-out does not take the page elsewhere', async (context) => {
+  const { page, sees, button } = await open(context, midRelease(), CHECKOUT);
+  await page.route('**/api/session', (route) => route.fulfill({ json: { user: 'ada' } }));
+  await page.reload();
+  await sees('step 3/5');
+  await page.route('**/login?*', (route) => route.fulfill({ body: 'went to the login' }));
+  await page.route('**/logout', async (route) => {
+    await page.route('**/api/rollouts/**', (each) => each.fulfill({ status: 401, json: {} }));
+    for (let count = 0; count < 2; count++) await page.waitForResponse((response) => response.status() === 401);
+    await route.fulfill({ body: 'went to the sign-out' });
+  });
+  await button('Sign out').click();
+  expect(await page.getByText('went to').innerText()).toBe('went to the sign-out');
+});
+
 test('what one person’s watches have seen is not shown to another', async () => {
   const client = clientOf(midRelease());
   const clients = { allowed: client, refused: restricted(client, () => false) };
