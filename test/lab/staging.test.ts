@@ -262,3 +262,15 @@ test('a CloneSet that may only be updated in place is refused by name, and so ar
   );
   expect(answers.map(({ stdout }) => stdout.trim())).toEqual(['yes', 'no']);
 });
+
+test('stable’s contents, put back, end a release that was aborted after its promotion', async ({ ns }) => {
+  const soak = { name: 'soak', when: 'AfterPromotion', httpGet: { port: 8080 }, periodSeconds: 1, failureThreshold: 1 };
+  await staged(ns, settings('blue'), app(), staging({ ...oneStep, spec: { checks: [soak] } }));
+  await ns.apply(settings('500'));
+  await approve(ns, 1);
+  await untilMessage(ns, /check soak failed.*were taken back/);
+  await untilVariants(ns, { 'v1-blue': 2 });
+  await ns.apply(settings('blue'));
+  const { history, config } = await untilReleases(ns, 2);
+  expect([history[0].outcome, config.keptOut]).toEqual(['Aborted', undefined]);
+});

@@ -139,6 +139,48 @@ test('retry brings aborted contents into the release of a fixed image', async ()
   expect(new Set(Object.keys(sim.pods()).map(tagOf))).toEqual(new Set(['v1', sim.user.setup.version]));
 });
 
+/** Both of these write the stable template back, so stable's contents change nothing in the template when they return. */
+const WRITTEN_BACK = [
+  ['a DaemonSet at a step', (change) => aborted(change, { kind: 'DaemonSet' })],
+  [
+    'a Deployment after its hand-over',
+    async (change) => {
+      const sim = await start({ gated: true });
+      await change(sim.user);
+      await sim.until(() => sim.status.waiting?.for === 'Approval');
+      await sim.user.ask('approve');
+      await sim.until(() => sim.status.release.stage === 'Rolling');
+      await sim.user.ask('abort');
+      await sim.rest();
+      return sim;
+    },
+  ],
+];
+
+test.for(WRITTEN_BACK)('stable’s contents end an abort of configuration alone, in %s', async ([, abort]) => {
+  const sim = await abort((user) => user.newSettings());
+  expect(sim.status).toMatchObject({ phase: 'Aborted', release: { wroteBack: true } });
+  sim.user.settingsBack();
+  await sim.rest();
+  expect(sim.status.phase).toBe('Healthy');
+  expect(outcomes(sim)[0]).toBe('Aborted');
+  expect(levels(sim)).toEqual(['first', 'first', 'first']);
+});
+
+test.for(WRITTEN_BACK)('a retry leaves out contents that were removed after the abort, in %s', async ([, abort]) => {
+  const sim = await abort((user) => user.upgrade('image first', 50, 'patch'));
+  sim.user.settingsBack();
+  await sim.rest();
+  expect(sim.status).toMatchObject({ phase: 'Aborted', release: { wroteBack: true } });
+  const seen = new Set();
+  sim.server.watch('Pod', () => levels(sim).forEach((level) => seen.add(level)));
+  await sim.user.ask('retry');
+  await sim.rest();
+  expect(sim.status.waiting.for).toBe('Approval');
+  expect(sim.status.message).not.toContain('taken back');
+  expect([...seen]).toEqual(['first']);
+});
+
 test('the only pod of a StatefulSet is not deleted for its configuration', async () => {
   const sim = await start({ kind: 'StatefulSet', replicas: 1 });
   await sim.user.approveAll();

@@ -12,7 +12,6 @@ import { findCopy, newestVersion } from '../../workloads/config/copies.ts';
 import { ABSENT, digestWith, entriesOf, onlyKeys, type Entries } from '../../workloads/config/entries.ts';
 import { describeKey } from '../../workloads/config/references.ts';
 import { rollingProgress } from '../../workloads/counts.ts';
-import type { Workload } from '../../workloads/workload.ts';
 import type { ConfigGoal } from '../goals.ts';
 import { isMisconfigured, type Config } from '../observe/config.ts';
 import type { Rest } from '../observe/rest.ts';
@@ -55,7 +54,7 @@ export function decideConfig(seen: Situation | Rest): ConfigDecision | undefined
     retried: (isRetried && changed.length > 0) || undefined,
   };
   return {
-    goal: goalOf(workload, config, entries, isDue && !standsStill),
+    goal: goalOf(seen, config, entries, isDue && !standsStill),
     status,
     verdicts: changed.length > 0 ? verdictsFor(seen, entries, isRetried) : seen.verdicts,
     wait: waitFor(seen, config, changed, isDue ? undefined : settlesAt),
@@ -66,16 +65,38 @@ function changedKeys(from: Entries, to: Entries): string[] {
   return Object.keys({ ...from, ...to }).filter((key) => from[key] !== to[key]);
 }
 
-function goalOf(workload: Workload, { own, present, mark }: Config, entries: Entries, isDue: boolean): ConfigGoal {
+function goalOf(seen: Situation | Rest, { own, present, mark }: Config, entries: Entries, isDue: boolean): ConfigGoal {
   const { offered = {} } = mark ?? {};
+  const untaken = 'release' in seen ? editsBackToStable(seen) : [];
+  const taken = Object.keys(entries).filter((key) => !untaken.includes(key));
   const changed = changedKeys(own, entries);
   const onlyStagesMore = changed.length > 0 && changed.every((key) => !(key in offered) && !(key in own));
   return {
     entries: isDue ? entries : own,
-    offered: isDue ? { ...offered, ...onlyKeys(present, Object.keys(entries)) } : offered,
-    adopts: onlyStagesMore ? digestWith(workload, entries) : undefined,
+    offered: isDue ? { ...offered, ...onlyKeys(present, taken) } : offered,
+    adopts: onlyStagesMore ? digestWith(seen.workload, entries) : undefined,
     awaited: entries,
   };
+}
+
+/**
+ * The objects that were given stable's contents after Sluice had written stable's template back. They must go on counting as
+ * edited, or a retry would bring back contents that the user has removed.
+ */
+function editsBackToStable({ release, reverted, config }: Situation): string[] {
+  if (!release.wroteBack || !reverted || !config?.isOn) return [];
+  const { own, present, mark } = config;
+  return Object.keys(own).filter((key) => present[key] === own[key] && (mark?.offered[key] ?? own[key]) !== own[key]);
+}
+
+/** Whether the user has taken back all that a written-back candidate had changed. No write to the workload can show that. */
+export function isRevertedByEdits(situation: Situation): boolean {
+  const { workload, record } = situation;
+  const candidate = record?.withdrawn;
+  if (!candidate || digestWith(workload, {}, candidate) !== digestWith(workload, {})) return false;
+  const changed = changedKeys(entriesOf(candidate), entriesOf(workload.spec.template));
+  const putBack = editsBackToStable(situation);
+  return changed.length > 0 && changed.every((key) => putBack.includes(key));
 }
 
 function listed(keys: string[]): string[] | undefined {

@@ -16,8 +16,10 @@ import { checksLate, isCommitted, isIn, type Ending, type Release } from '../sta
 import { abort, end, leave, revert, stepBack, uncommit } from '../state/transitions.ts';
 import { ABORTED_BEFORE, afterEnding, newRelease, stopIfDue } from './beginning.ts';
 import { amended, isAmended } from './config-release.ts';
+import { isRevertedByEdits } from './config.ts';
 import { awaitsTemplate } from './starting.ts';
 import { goesBackInBatches } from './stepping-back.ts';
+import { close } from './verbs.ts';
 
 interface Followed {
   release: Release;
@@ -39,6 +41,7 @@ function isHeld(seen: Observation): boolean {
 
 function onStableTemplate(situation: Situation): Release {
   const { release, others, now } = situation;
+  if (isIn(release, 'Aborted') && isRevertedByEdits(situation)) return close(release, situation);
   const isExpected = release.state.stage === 'Reverting' || (isAborted(release.state) && release.wroteBack);
   if (isExpected) return release;
   if (goesOnWithSameTemplate(situation)) return { ...release, id: releaseId(situation) };

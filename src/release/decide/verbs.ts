@@ -84,8 +84,8 @@ export function withGovernanceNoted(situation: Situation): Situation {
   return { ...situation, release: fresh.reduce(noted, release) };
 }
 
-/** A second abort accepts the stable template that the first wrote back. A hold that is still there ends as after a revert. */
-function close(release: Release, { hold, now }: Observation): Release {
+/** Accepts the stable template that an abort wrote back, as a second abort does. A hold that is still there ends as after a revert. */
+export function close(release: Release, { hold, now }: Observation): Release {
   return hold ? revert({ ...release, wroteBack: undefined }) : end(release, 'Aborted', now);
 }
 
