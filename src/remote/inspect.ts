@@ -116,8 +116,10 @@ function inspectOne(cluster: Objects, rollout: Rollout, reference: Reference, no
     const template = revision.template && withoutPatch(revision.template, rollout, workload);
     const record = records.find(({ metadata }) => `-${metadata.name}`.endsWith(`-${label}`));
     const number = record?.revision ?? Number(record?.metadata.annotations?.[REVISION_NUMBER]);
-    const role = label === stable ? 'stable' : label === fleet.latest ? 'candidate' : 'old';
     const digest = template && revisionDigest(workload, template);
+    // On the way back the workload has the stable template, and the candidate's pods may still serve.
+    const isCandidate = open && fleet.latest === stable ? digest === open.revision : label === fleet.latest;
+    const role = label === stable ? 'stable' : isCandidate ? 'candidate' : 'old';
     return { ...revision, template, number: number || undefined, digest, role };
   });
   const rank = ({ number }: Numbered): number => number ?? Number.MAX_SAFE_INTEGER;

@@ -6,7 +6,7 @@ import { parseQuantity } from '../api/quantity.ts';
 import { RELEASE_VERBS, whyNot, type ReleaseVerb } from '../api/requests.ts';
 import { openRelease, routeOf, stepsOf, workloadInView, type Rollout } from '../api/rollout.ts';
 import { parseShare } from '../api/share.ts';
-import type { ConfigChange, Summary } from '../api/status.ts';
+import type { ConfigChange, StoredRelease, Summary } from '../api/status.ts';
 import { countReady } from '../workloads/pods.ts';
 import { imagesOf } from '../workloads/workload.ts';
 import { containersOf, findRollout, inspectWorkload, wayBackTo } from './inspect.ts';
@@ -96,13 +96,18 @@ function trafficOf(rollout: Rollout, revisions: Numbered[]): View['traffic'] {
   const ready = countReady(selected.flatMap(({ pods }) => pods));
   const byPods =
     candidate && selected.includes(candidate) && ready > 0 ? (100 * countReady(candidate.pods)) / ready : 0;
-  const step = stepsOf(rollout)[release.step - 1];
-  const route = routing && step && routeOf(step);
-  const stepWeight = route || (routing && release.style === 'BlueGreen') ? (route?.weight ?? 0) : undefined;
-  const ending = ['Promoting', 'Rolling', 'Leaving'].includes(release.stage);
   return {
-    wanted: release.stage === 'Stepping' ? stepWeight : ending ? 100 : 0,
+    wanted: wantedShare(rollout, release),
     actual: traffic === undefined ? Math.round(byPods) : parseShare(traffic),
     routed: traffic !== undefined || routing?.pin !== undefined,
   };
+}
+
+function wantedShare(rollout: Rollout, { stage, step, style }: StoredRelease): number | undefined {
+  if (['Promoting', 'Rolling', 'Leaving'].includes(stage)) return 100;
+  if (stage !== 'Stepping' && stage !== 'SteppingBack') return 0;
+  if (!rollout.status?.routing) return undefined;
+  const current = stepsOf(rollout)[step - 1];
+  const route = current && routeOf(current);
+  return route || style === 'BlueGreen' ? (route?.weight ?? 0) : undefined;
 }

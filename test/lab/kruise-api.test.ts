@@ -88,6 +88,9 @@ test.concurrent('a new rollout-id alone starts a release, and a revert goes back
   await ns.setVersion('v1', 'StatefulSet');
   await untilMessage(ns, /^rolling back, step 1.2: waiting for approval/);
   await ns.untilPods({ v1: 3, v2: 1 });
+  const stdout = await sluice(ns, 'get web');
+  expect(stdout).toMatch(/^Traffic .* 25% actual \(by ready pods\)$/m);
+  expect(stdout).toMatch(/ candidate +1\/1 +\S+:v2$/m);
   // As kubectl-kruise approves.
   await ns.patch(
     'Rollout',
