@@ -6,6 +6,8 @@ import type { Manifest } from './manifests.ts';
 
 export interface Size {
   replicas: number;
+  /** The files give it no pod. */
+  isWoken?: boolean;
   /** `name` is such as `HorizontalPodAutoscaler web`. */
   autoscaler?: { name: string; min: number; max: number };
 }
@@ -25,7 +27,7 @@ export function sizeOf(workload: Reference, written: number, neighbours: Manifes
       (valueAt(object, 'spec.scaleTargetRef.kind') ?? 'Deployment') === workload.kind,
   )?.object;
   const fields = autoscaler && LIMITS.get(groupKind(autoscaler));
-  if (!autoscaler || !fields) return { replicas: written };
+  if (!autoscaler || !fields) return written === 0 ? { replicas: 1, isWoken: true } : { replicas: written };
   const limit = (path: string): number => Math.max(Math.trunc(Number(valueAt(autoscaler, path))) || 0, 0);
   // A release takes no step at 0 replicas, so the least size that matters is 1.
   const min = limit(fields.min) || 1;

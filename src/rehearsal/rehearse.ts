@@ -30,7 +30,7 @@ import { enforce, lifted, readHold } from '../workloads/hold.ts';
 import { kindOf } from '../workloads/kinds.ts';
 import { specReplicas, type Workload } from '../workloads/workload.ts';
 import { planConfig, type ConfigPlan } from './config.ts';
-import { StageLog, type Moment } from './stages.ts';
+import { decidingChecks, StageLog, type Moment } from './stages.ts';
 import { IdealWorld } from './world.ts';
 
 const MOST_PODS = 500;
@@ -103,14 +103,14 @@ async function rehearse(subject: Subject, chosenReplicas: number | undefined): P
   };
 
   await runToRest();
-  log.note('before');
+  log.note('before', { checks: decidingChecks(store.rollout, 'BeforeStart') });
   const id = workload.metadata.annotations?.[ROLLOUT_ID];
   await world.patch(refOf(workload), {
     metadata: { annotations: { [ROLLOUT_ID]: id && `${id}-next` } },
     spec: { template: { metadata: { annotations: { 'sluice.dev/planned-change': 'true' } } } },
   });
   await runToRest();
-  log.note('after');
+  log.note('after', { checks: decidingChecks(store.rollout, 'AfterPromotion') });
   return {
     rollout: store.rollout.metadata.name,
     workload: `${workload.kind} ${workload.metadata.name}`,
@@ -165,7 +165,7 @@ function prepare(store: ManifestStore, replicas: number): Workload {
   return workloads.at(-1) as Workload;
 }
 
-function assumptionsOf(rollout: Rollout, workload: Workload, { replicas, autoscaler }: Size): string[] {
+function assumptionsOf(rollout: Rollout, workload: Workload, { replicas, autoscaler, isWoken }: Size): string[] {
   const { checks, releaseWindows, strategy } = rollout.spec;
   const sharedRoute = sharedRouteOf(rollout);
   const viaGateway = strategyOf(rollout).trafficRoutings?.some(({ gateway }) => gateway);
@@ -181,6 +181,7 @@ function assumptionsOf(rollout: Rollout, workload: Workload, { replicas, autosca
     workload.spec.paused && 'the Deployment is resumed',
     workload.metadata.annotations?.[ROLLOUT_ID] && `the annotation ${ROLLOUT_ID} changes with the template`,
     autoscaler && `${autoscaler.name} stays at ${replicas} of its ${autoscaler.min} to ${autoscaler.max} pods`,
+    isWoken && 'the workload is scaled from 0 to 1 pod, since a release takes no step without pods',
     workload.kind === 'DaemonSet' && `the DaemonSet runs on ${replicas} nodes`,
   ].filter((assumption) => typeof assumption === 'string');
 }

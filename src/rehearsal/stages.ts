@@ -1,8 +1,9 @@
 /** The record of a rehearsed release: pods, traffic and router objects at each stage. */
+import type { Check } from '../api/checks.ts';
 import { GRPC_ROUTE, HTTP_ROUTE, INGRESS, POD, SERVICE } from '../api/cluster.ts';
 import { same, withEntries, withValue } from '../api/json.ts';
 import { OWN_ANNOTATIONS, OWNER, STEERED_PREFIX, TWINS } from '../api/keys.ts';
-import { scaleDownDelaySecondsOf, stepsOf, strategyOf } from '../api/rollout.ts';
+import { scaleDownDelaySecondsOf, stepsOf, strategyOf, type Rollout } from '../api/rollout.ts';
 import type { Route, Status } from '../api/status.ts';
 import type { KubeObject } from '../kube/objects.ts';
 import { REVISION_HASH, TEMPLATE_HASH } from '../workloads/workload.ts';
@@ -55,17 +56,19 @@ export class StageLog {
   /** A pass that leaves a step has not written yet, so the cluster still shows that step, however short it was. */
   #follow(): void {
     const { rollout } = this.#store;
-    const { status = {}, spec } = rollout;
+    const { status = {} } = rollout;
     const steps = stepsOf(rollout);
     const { stage, step = 1, switchedAt } = status.release ?? {};
     const ended = !stage || stage === 'Starting' ? 0 : stage === 'Stepping' ? step - 1 : steps.length;
-    const constant = (spec.checks ?? [])
-      .map(({ name }) => name)
-      .filter((name) => !steps.some((s) => s.checks?.includes(name)));
+    const deciding = decidingChecks(rollout, undefined);
+    const constant = deciding.filter((name) => !steps.some((s) => s.checks?.includes(name)));
     const running = (): string[] => (this.#status.release?.measurableAt ? constant : []);
     steps.slice(0, ended).forEach(({ pause, checks = [] }, index) => {
       const wait = this.approved.has(index + 1) ? 'approval' : pause?.duration || undefined;
-      this.note(`step ${index + 1}`, { wait, checks: [...running(), ...checks] });
+      this.note(`step ${index + 1}`, {
+        wait,
+        checks: [...running(), ...checks.filter((name) => deciding.includes(name))],
+      });
     });
     if (switchedAt && status.twins) this.#status = status;
     if (switchedAt) this.note('switch', { wait: scaleDownDelaySecondsOf(rollout), checks: running() });
@@ -125,6 +128,11 @@ export class StageLog {
       spec?.selector?.[key] === this.#stableLabel ? '<stable>' : '<candidate>',
     );
   }
+}
+
+/** The names of those that a release waits for at this moment of it. */
+export function decidingChecks({ spec }: Rollout, moment: Check['when']): string[] {
+  return (spec.checks ?? []).filter(({ when, advisory }) => when === moment && !advisory).map(({ name }) => name);
 }
 
 function revisionOf({ metadata: { labels } }: KubeObject): string | undefined {

@@ -92,6 +92,28 @@ test('checks, windows and a pause are assumed away, and the plan says so', async
   expect((await sluice('plan', objects)).stdout).toContain('604800 s and checks errors, smoke (assumed to pass)');
 });
 
+test('a gate is shown where it holds the release, and an advisory check nowhere', async () => {
+  const objects = example('canary');
+  const { spec } = objects.at(-1);
+  spec.checks = [
+    { name: 'ticket', when: 'BeforeStart', webhook: { sourceName: 'desk', path: '/changes' } },
+    { name: 'soak', when: 'AfterPromotion', httpGet: { port: 80 } },
+    { name: 'trial', advisory: true, httpGet: { port: 80 } },
+    { name: 'glance', advisory: true, httpGet: { port: 80 } },
+  ];
+  spec.strategy.canary.steps[0].checks = ['glance'];
+  const { stages } = await planOf(objects);
+  expect(stages.map(({ checks }) => checks)).toEqual([['ticket'], [], [], ['soak']]);
+});
+
+test('a workload that is scaled to 0 is planned with one pod, and the plan says so', async () => {
+  const objects = example('canary');
+  objects[0].spec.replicas = 0;
+  const { replicas, assumptions } = await planOf(objects);
+  expect(replicas).toBe(1);
+  expect(assumptions.join()).toContain('scaled from 0 to 1 pod');
+});
+
 test('a paused Deployment is assumed to be resumed', async () => {
   const [deployment, ...others] = example('canary');
   const { stages, assumptions } = await planOf([
@@ -161,8 +183,7 @@ test('objects that were exported during a release give the plan of the next one'
 
 test.each([
   ['no Service', (objects) => objects.splice(1, 1), /Service web is not in these files; add its file with -f/],
-  ['no pods', ([{ spec }]) => (spec.replicas = 0), /1 to 500 pods, not 0; choose a size with --replicas/],
-  ['too many pods', ([{ spec }]) => (spec.replicas = 1e6), /1 to 500 pods/],
+  ['too many pods', ([{ spec }]) => (spec.replicas = 1e6), /1 to 500 pods, not 1000000; choose a size with --replicas/],
   ['a disabled Rollout', (objects) => (objects[3].spec.disabled = true), /would stop: disabled/],
   [
     'a name that is taken',
