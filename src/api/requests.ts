@@ -28,6 +28,11 @@ export function verbKey(verb: Verb): string {
   return `sluice.dev/${verb}`;
 }
 
+/** A command to paste. Without the namespace it could reach another Rollout of the same name. */
+export function commandFor({ metadata }: Pick<Rollout, 'metadata'>, verb: Verb, value: string): string {
+  return `kubectl annotate rollout ${metadata.name} ${verbKey(verb)}=${value} -n ${metadata.namespace}`;
+}
+
 const requestSchema = z.object({
   number: z.int(),
   verb: z.enum(VERBS),

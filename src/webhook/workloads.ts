@@ -2,7 +2,7 @@
 import { withMetadata } from '../api/cluster.ts';
 import { absent, same, valueAt, withEntries, withValue } from '../api/json.ts';
 import { ABORTED, BYPASS, CONFIG, GUARD, HELD_BECAUSE, HOLD, POLICY, RECORD, ROLLOUT_ID, STAGED } from '../api/keys.ts';
-import { requestsOf, verbKey } from '../api/requests.ts';
+import { commandFor, requestsOf } from '../api/requests.ts';
 import { isActive, isDeleted, openRelease, percentOf, strategyOf, type Rollout } from '../api/rollout.ts';
 import type { IntOrPercent } from '../api/spec.ts';
 import { isProven, verdictsOf } from '../api/verdicts.ts';
@@ -245,7 +245,7 @@ export function isAnnouncedUndo(rollout: Rollout, revision: string): boolean {
 export function abortedRefusal(workload: Workload, rollout: Rollout, reason: string): Answer | undefined {
   const revision = revisionDigest(workload);
   if (!verdictsOf(rollout).failed.includes(revision)) return undefined;
-  const retry = `kubectl annotate rollout ${rollout.metadata.name} ${verbKey('retry')}=${revision}`;
+  const retry = commandFor(rollout, 'retry', revision);
   const message = `this pod template was aborted, and ${reason}. Write the stable template or another, or first run: ${retry}`;
   return { allowed: false, message };
 }

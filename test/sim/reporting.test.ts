@@ -15,7 +15,7 @@ async function releasing(setup = {}, version = 'v2') {
 }
 
 test.for([
-  ['Approval', {}, 'v2', 'waiting for approval: kubectl annotate rollout web sluice.dev/approve=true'],
+  ['Approval', {}, 'v2', 'waiting for approval: kubectl annotate rollout web sluice.dev/approve=true -n shop'],
   ['Pause', { steps: [{ replicas: 1, pause: { duration: 20 } }] }, 'v2', 'paused until'],
   ['Resume', { paused: true }, 'v2', 'paused by spec.strategy.paused'],
   ['Window', { windowed: true }, 'v2', 'the next release window opens at'],

@@ -1,4 +1,5 @@
 /** What a release must pass once it has reached its goal. The first gate that is closed is its wait. */
+import { commandFor } from '../../api/requests.ts';
 import { pauseSecondsOf } from '../../api/rollout.ts';
 import { timeOf } from '../../api/time.ts';
 import { nextOpenMs } from '../../api/windows.ts';
@@ -115,7 +116,7 @@ function pauseOrApproval(situation: Situation): Wait | undefined {
   const endsMs = pauseEndsMs(situation);
   if (endsMs <= situation.nowMs) return undefined;
   if (endsMs < Infinity) return { for: 'Pause', message: `paused until ${timeOf(endsMs)}`, untilMs: endsMs };
-  const command = `kubectl annotate rollout ${situation.rollout.metadata.name} sluice.dev/approve=true`;
+  const command = commandFor(situation.rollout, 'approve', 'true');
   return { for: 'Approval', message: `waiting for approval: ${command}`, command };
 }
 
