@@ -37,7 +37,7 @@ test.for([
   expect(message).toContain(words);
   expect(waiting.until).toBe(/\d{4}-\S+Z/.exec(message)?.[0]);
   expect(waiting.skippable ?? false).toBe(what === 'Window' || what === 'Check');
-  expect(waiting.command).toBe(/kubectl annotate.*=true/.exec(message)?.[0]);
+  expect(waiting.command).toBe(/kubectl annotate.*=true -n shop/.exec(message)?.[0]);
 });
 
 test('skip is taken for any gate that it passes, and for no other', () => {

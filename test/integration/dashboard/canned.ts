@@ -75,8 +75,8 @@ export function midRelease() {
   const status = {
     observedGeneration: 1,
     phase: 'Progressing',
-    message: 'step 3/5: waiting for approval: kubectl annotate rollout checkout sluice.dev/approve=true',
-    waiting: { for: 'Approval', command: 'kubectl annotate rollout checkout sluice.dev/approve=true' },
+    message: 'step 3/5: waiting for approval: kubectl annotate rollout checkout sluice.dev/approve=true -n shop',
+    waiting: { for: 'Approval', command: 'kubectl annotate rollout checkout sluice.dev/approve=true -n shop' },
     traffic: '25%',
     routing: { pin: stableRevision, route: { weight: 25 } },
     canaryStatus: { stableRevision, canaryRevision: revision, observedWorkloadGeneration: 1 },
