@@ -208,6 +208,11 @@ export function resolveCheck(check: Check, catalog: Offered): ResolvedCheck {
   return { ...PROBE_DEFAULTS, ...template, ...check };
 }
 
+/** Whether the check can hold a release at this moment of it. */
+export function decidesAt({ when, advisory }: Check, moment: Check['when']): boolean {
+  return when === moment && !advisory;
+}
+
 /** When the next sample is due; undefined when there is nothing more to measure. `previous` is of the current scope. */
 export function dueMs(
   { initialDelaySeconds, periodSeconds }: ResolvedCheck,

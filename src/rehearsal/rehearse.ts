@@ -30,7 +30,7 @@ import { enforce, lifted, readHold } from '../workloads/hold.ts';
 import { kindOf } from '../workloads/kinds.ts';
 import { specReplicas, type Workload } from '../workloads/workload.ts';
 import { planConfig, type ConfigPlan } from './config.ts';
-import { decidingChecks, StageLog, type Moment } from './stages.ts';
+import { decidingCheckNames, StageLog, type Moment } from './stages.ts';
 import { IdealWorld } from './world.ts';
 
 const MOST_PODS = 500;
@@ -103,14 +103,14 @@ async function rehearse(subject: Subject, chosenReplicas: number | undefined): P
   };
 
   await runToRest();
-  log.note('before', { checks: decidingChecks(store.rollout, 'BeforeStart') });
+  log.note('before', { checks: decidingCheckNames(store.rollout, 'BeforeStart') });
   const id = workload.metadata.annotations?.[ROLLOUT_ID];
   await world.patch(refOf(workload), {
     metadata: { annotations: { [ROLLOUT_ID]: id && `${id}-next` } },
     spec: { template: { metadata: { annotations: { 'sluice.dev/planned-change': 'true' } } } },
   });
   await runToRest();
-  log.note('after', { checks: decidingChecks(store.rollout, 'AfterPromotion') });
+  log.note('after', { checks: decidingCheckNames(store.rollout, 'AfterPromotion') });
   return {
     rollout: store.rollout.metadata.name,
     workload: `${workload.kind} ${workload.metadata.name}`,

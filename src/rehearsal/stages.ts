@@ -1,5 +1,5 @@
 /** The record of a rehearsed release: pods, traffic and router objects at each stage. */
-import type { Check } from '../api/checks.ts';
+import { decidesAt, type Check } from '../api/checks.ts';
 import { GRPC_ROUTE, HTTP_ROUTE, INGRESS, POD, SERVICE } from '../api/cluster.ts';
 import { same, withEntries, withValue } from '../api/json.ts';
 import { OWN_ANNOTATIONS, OWNER, STEERED_PREFIX, TWINS } from '../api/keys.ts';
@@ -60,7 +60,7 @@ export class StageLog {
     const steps = stepsOf(rollout);
     const { stage, step = 1, switchedAt } = status.release ?? {};
     const ended = !stage || stage === 'Starting' ? 0 : stage === 'Stepping' ? step - 1 : steps.length;
-    const deciding = decidingChecks(rollout, undefined);
+    const deciding = decidingCheckNames(rollout, undefined);
     const constant = deciding.filter((name) => !steps.some((s) => s.checks?.includes(name)));
     const running = (): string[] => (this.#status.release?.measurableAt ? constant : []);
     steps.slice(0, ended).forEach(({ pause, checks = [] }, index) => {
@@ -130,9 +130,8 @@ export class StageLog {
   }
 }
 
-/** The names of those that a release waits for at this moment of it. */
-export function decidingChecks({ spec }: Rollout, moment: Check['when']): string[] {
-  return (spec.checks ?? []).filter(({ when, advisory }) => when === moment && !advisory).map(({ name }) => name);
+export function decidingCheckNames({ spec }: Rollout, moment: Check['when']): string[] {
+  return (spec.checks ?? []).filter((check) => decidesAt(check, moment)).map(({ name }) => name);
 }
 
 function revisionOf({ metadata: { labels } }: KubeObject): string | undefined {

@@ -1,5 +1,5 @@
 /** Which checks are running, what they have found, and which are due for a sample. */
-import { dueMs, type Check, type CheckStatus, type ResolvedCheck } from '../../api/checks.ts';
+import { decidesAt, dueMs, type Check, type CheckStatus, type ResolvedCheck } from '../../api/checks.ts';
 import { digest } from '../../api/json.ts';
 import { earliest } from '../../api/time.ts';
 import { checkTask } from '../observe/check-tasks.ts';
@@ -88,9 +88,8 @@ export function clearedAt({ release, now }: Situation): string {
   return release.clearedAt ?? now;
 }
 
-/** Those that can hold a release at this moment of it. */
 export function decidingChecks({ terms }: Situation, when: Check['when']): ResolvedCheck[] {
-  return terms.checks.map(({ resolved }) => resolved).filter((check) => check.when === when && !check.advisory);
+  return terms.checks.map(({ resolved }) => resolved).filter((check) => decidesAt(check, when));
 }
 
 /** It stalls at the deadline, counted from `sinceMs`, or from when another system last said that it was still deciding. */
