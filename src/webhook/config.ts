@@ -6,6 +6,7 @@ import { isActive, openRelease, type Rollout } from '../api/rollout.ts';
 import { isProven, verdictsOf } from '../api/verdicts.ts';
 import { revisionDigest } from '../workloads/canonical.ts';
 import {
+  differsOnlyInConfig,
   digestWith,
   entriesOf,
   onlyKeys,
@@ -47,7 +48,7 @@ export function withStoredConfig(change: Change, isUndo: boolean): Workload {
 
 function entriesFor(change: Change): Entries {
   const { before, after, rollout } = change;
-  const isTemplateOf = (other: PodTemplate): boolean => digestWith(after, {}, other) === digestWith(after, {});
+  const isTemplateOf = (other: PodTemplate): boolean => differsOnlyInConfig(after, other);
   const own = entriesOf(before.spec.template);
   if (isTemplateOf(before.spec.template)) return own;
   const record = readRecord(before);

@@ -1,7 +1,7 @@
 /** What staged configuration means for a release as it begins. */
 import type { StringMap } from '../../kube/objects.ts';
 import { changesBetween, findCopy } from '../../workloads/config/copies.ts';
-import { digestWith, entriesOf, type Entries } from '../../workloads/config/entries.ts';
+import { differsOnlyInConfig, digestWith, entriesOf, type Entries } from '../../workloads/config/entries.ts';
 import { withoutHold } from '../../workloads/hold.ts';
 import { boundsOf } from '../../workloads/sizing.ts';
 import type { Observation } from '../observe/observation.ts';
@@ -21,9 +21,8 @@ export function configFacts(seen: Observation, stableLabel: string): Pick<Releas
   const before = entriesOf(stable);
   const onlyStagesMore =
     config.mark?.adopts === latestDigest &&
-    stable !== undefined &&
     Object.keys(config.own).length > Object.keys(before).length &&
-    digestWith(workload, {}, stable) === digestWith(workload, {}) &&
+    differsOnlyInConfig(workload, stable) &&
     Object.entries(before).every(([key, name]) => config.own[key] === name);
   // Its pods get what a restart would give them, so there is nothing to approve, unless replacing them is an outage.
   if (onlyStagesMore) return { skipsSteps: staysUpThroughUpdate(seen) || undefined };

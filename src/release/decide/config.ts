@@ -9,7 +9,14 @@ import type { ConfigStatus } from '../../api/status.ts';
 import { timeOf } from '../../api/time.ts';
 import { forgiven, withFailed, type Verdicts } from '../../api/verdicts.ts';
 import { findCopy, newestVersion } from '../../workloads/config/copies.ts';
-import { ABSENT, digestWith, entriesOf, onlyKeys, type Entries } from '../../workloads/config/entries.ts';
+import {
+  ABSENT,
+  differsOnlyInConfig,
+  digestWith,
+  entriesOf,
+  onlyKeys,
+  type Entries,
+} from '../../workloads/config/entries.ts';
 import { describeKey } from '../../workloads/config/references.ts';
 import { rollingProgress } from '../../workloads/counts.ts';
 import type { ConfigGoal } from '../goals.ts';
@@ -93,7 +100,7 @@ function editsBackToStable({ release, reverted, config }: Situation): string[] {
 export function isRevertedByEdits(situation: Situation): boolean {
   const { workload, record } = situation;
   const candidate = record?.withdrawn;
-  if (!candidate || digestWith(workload, {}, candidate) !== digestWith(workload, {})) return false;
+  if (!differsOnlyInConfig(workload, candidate)) return false;
   const changed = changedKeys(entriesOf(candidate), entriesOf(workload.spec.template));
   const putBack = editsBackToStable(situation);
   return changed.length > 0 && changed.every((key) => putBack.includes(key));
@@ -111,7 +118,8 @@ function asksRetry({ rollout }: Situation | Rest): boolean {
 
 /** An edit that has nothing to do with an aborted image, as of a shared ConfigMap, must not release that image again. */
 function deferredEdits(seen: Situation | Rest, { own, present, mark }: Config): string[] {
-  if (!('release' in seen) || !isAborted(seen.release.state) || differsOnlyInConfig(seen)) return [];
+  if (!('release' in seen) || !isAborted(seen.release.state) || differsOnlyInConfig(seen.workload, seen.stableTemplate))
+    return [];
   const stable = entriesOf(seen.stableTemplate);
   const edited = Object.keys(own).filter(
     (key) => key in present && ![own[key], mark?.offered[key]].includes(present[key]),
@@ -119,14 +127,15 @@ function deferredEdits(seen: Situation | Rest, { own, present, mark }: Config): 
   return edited.some((key) => own[key] !== stable[key]) ? [] : edited;
 }
 
-function differsOnlyInConfig({ workload, stableTemplate }: Situation): boolean {
-  return stableTemplate !== undefined && digestWith(workload, {}, stableTemplate) === digestWith(workload, {});
-}
-
 /** With staging turned off, no edit could end an abort of configuration alone. So the template gets stable's back. */
 export function wayBack(seen: Situation, config: Config): ConfigGoal | undefined {
   const { terms, release, stableTemplate } = seen;
-  if (!terms.active || terms.stageConfig || release.state.stage !== 'Aborted' || !differsOnlyInConfig(seen))
+  if (
+    !terms.active ||
+    terms.stageConfig ||
+    release.state.stage !== 'Aborted' ||
+    !differsOnlyInConfig(seen.workload, seen.stableTemplate)
+  )
     return undefined;
   const entries = entriesOf(stableTemplate);
   return { entries, awaited: entries, offered: config.mark?.offered ?? {} };

@@ -3,7 +3,7 @@ import { hasStepsAhead, isAbortable, isAborted } from '../../api/rollout.ts';
 import type { Outcome, RoutingState } from '../../api/status.ts';
 import { isProven } from '../../api/verdicts.ts';
 import { revisionDigest } from '../../workloads/canonical.ts';
-import { digestWith } from '../../workloads/config/entries.ts';
+import { differsOnlyInConfig } from '../../workloads/config/entries.ts';
 import { isEmpty } from '../../workloads/counts.ts';
 import { isBypassed } from '../../workloads/hold.ts';
 import { countAvailable } from '../../workloads/pods.ts';
@@ -73,7 +73,7 @@ function onAnotherTemplate(situation: Situation): Followed {
 /** Another webhook has made the stable template the aborted one again, but for its configuration, which staging would add. */
 function isWrittenBackInVain({ release, record, workload }: Situation): boolean {
   const withdrawn = isIn(release, 'Aborting') && release.wroteBack ? record?.withdrawn : undefined;
-  return withdrawn !== undefined && digestWith(workload, {}, withdrawn) === digestWith(workload, {});
+  return differsOnlyInConfig(workload, withdrawn);
 }
 
 function onCandidateTemplate(situation: Situation): Release {

@@ -69,6 +69,11 @@ export function digestWith(workload: Workload, entries: Entries, template = work
   return revisionDigest(workload, withConfig(template, entries));
 }
 
+/** Whether this is the workload's template, apart from the copies that it names. */
+export function differsOnlyInConfig(workload: Workload, template: PodTemplate | undefined): boolean {
+  return template !== undefined && digestWith(workload, {}, template) === digestWith(workload, {});
+}
+
 export function onlyKeys(entries: Entries, keys: string[]): Entries {
   return Object.fromEntries(Object.entries(entries).filter(([key]) => keys.includes(key)));
 }
