@@ -654,6 +654,21 @@ export const REGRESSIONS = {
     setup: { steps: fifth },
     events: [atRest('rivalWebhook', 'last'), atOnce('goBack', 'apply'), atOnce('deleteRollout', false)],
   },
+  'a manifest that a later webhook turns into the held template is no decision to ship it without a Rollout': {
+    setup: { routing: 'nginx', steps: fifth },
+    events: [atRest('rivalWebhook', 'last'), atRest('newImage'), atRest('deleteRollout', false), atOnce('replace')],
+  },
+  'the same holds when the Rollout is removed by force': {
+    setup: { routing: 'nginx', steps: fifth },
+    events: [atRest('rivalWebhook', 'last'), atRest('newImage'), atRest('deleteRollout', true), atOnce('replace')],
+  },
+  'a Rollout that is being deleted remembers its abort, although a later webhook changes what was written back': {
+    setup: { kind: 'DaemonSet', routing: 'nginx', steps: fifth },
+    events: [atRest('rivalWebhook', 'last'), atRest('newImage'), atRest('deleteRollout', false)],
+    race: [['replace']],
+    writes: 10,
+    runs: 10,
+  },
   'the stable ReplicaSet is not made again for a Deployment whose deletion is seen late': {
     setup: { routing: 'none', limits: 'Recreate', steps: [{ replicas: 1 }] },
     events: [atRest('staleCache', 'workload', 15), atOnce('recreate', false, 1)],

@@ -65,7 +65,7 @@ function onAnotherTemplate(situation: Situation): Followed {
     if (isWrittenBackInVain(situation)) return { release };
     return isAmended(situation) ? amend(situation) : supersede(situation);
   }
-  // A Rollout that is being deleted stores no verdicts, so only the outcome tells that the last template was aborted.
+  // A Rollout that is gone stores no verdicts, so only the outcome tells that the last template was aborted.
   const ending: Ending | undefined = isAborted(release.state) ? { outcome: 'Aborted', at: now } : undefined;
   return { release: leave(release, 'the template changed outside the release', ending) };
 }

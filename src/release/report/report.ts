@@ -73,7 +73,7 @@ export function report(inputs: Inputs, result: Result): Plan {
   return {
     status,
     finalizer,
-    verdicts: terms.deleted ? undefined : changedVerdicts(rollout, verdicts),
+    verdicts: terms.gone || (terms.deleted && !finalizer) ? undefined : changedVerdicts(rollout, verdicts),
     writes: result.writes.filter((writes) => writes.length > 0),
     labels: result.is === 'Release' ? result.labels : [],
     due: result.is === 'Release' ? result.due : [],
