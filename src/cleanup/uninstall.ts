@@ -57,8 +57,8 @@ async function refuseDuringRelease(client: Client, namespaces: string[]): Promis
   const more = running.length > MOST_NAMED ? ` and ${running.length - MOST_NAMED} more` : '';
   throw new Error(
     `a release is running for Rollout ${running.slice(0, MOST_NAMED).join(', ')}${more}, so nothing was changed. ` +
-      'Finish it, or abort it with `kubectl annotate rollout NAME sluice.dev/abort=true`; ' +
-      'if Sluice is down, run `sluice cleanup NAME`. Then uninstall again',
+      'Finish it, or abort it with `kubectl annotate rollout NAME sluice.dev/abort=true -n NAMESPACE`; ' +
+      'if Sluice is down, run `sluice cleanup NAME -n NAMESPACE`. Then uninstall again',
   );
 }
 

@@ -145,7 +145,8 @@ export function whyPodsAreMissing(context: FleetContext, replicas: number): stri
   if (stranded) return describeStranded(stranded);
   const missing = replicas - cluster.childrenOf(POD, workload.metadata.uid).length;
   if (missing <= 0) return undefined;
-  const command = `kubectl describe ${groupKind(workload).toLowerCase()} ${workload.metadata.name}`;
+  const { metadata } = workload;
+  const command = `kubectl describe ${groupKind(workload).toLowerCase()} ${metadata.name} -n ${metadata.namespace}`;
   const remedy = `if that lasts, look for a ResourceQuota or another refusal in: ${command}`;
   return `${name} has not created ${missing} of its pods; ${remedy}`;
 }

@@ -183,6 +183,7 @@ test('objects that were exported during a release give the plan of the next one'
 
 test.each([
   ['no Service', (objects) => objects.splice(1, 1), /Service web is not in these files; add its file with -f/],
+  ['a negative size', ([{ spec }]) => (spec.replicas = -1), /spec.replicas: Too small: expected number to be >=0/],
   ['too many pods', ([{ spec }]) => (spec.replicas = 1e6), /1 to 500 pods, not 1000000; choose a size with --replicas/],
   ['a disabled Rollout', (objects) => (objects[3].spec.disabled = true), /would stop: disabled/],
   [
