@@ -121,3 +121,24 @@ test('the log tells of each transition and each write, under the name of the Rol
   );
   for (const line of lines) expect(line).toMatchObject({ namespace: 'shop', rollout: 'web' });
 });
+
+test('a template that is left to Kubernetes is not given the reason of the abort before it', async () => {
+  const sim = await releasing();
+  await sim.until(() => sim.status.waiting?.for === 'Approval', Infinity);
+  await sim.user.ask('abort');
+  await sim.until(() => sim.status.release.stage === 'Aborting', Infinity);
+  await sim.user.deleteRollout(false);
+  await sim.user.setImage('v3');
+  expect(await sim.until(() => sim.status.release.stage === 'Leaving', Infinity)).toBe(true);
+  expect(sim.status.message).toMatch(/^leaving the update to Kubernetes \(the template changed after an abort\)/);
+});
+
+test('an aborted release that has ended says once that it was aborted, and by whom', async () => {
+  const sim = await releasing();
+  await sim.until(() => sim.status.waiting?.for === 'Approval', Infinity);
+  await sim.user.ask('abort');
+  await sim.until(() => sim.status.phase === 'Aborted', Infinity);
+  await sim.user.revert();
+  await sim.until(() => sim.status.phase === 'Healthy', Infinity);
+  expect(sim.status.message).toMatch(/^release \w+ was aborted by user$/);
+});

@@ -97,7 +97,9 @@ function irreplaceable(staging: Staging | undefined): string | undefined {
 
 function describeLast(release: StoredRelease | undefined): string {
   if (!release?.outcome) return 'waiting for a change to the pod template';
-  return `release ${release.id} ${ENDINGS[release.outcome]}${release.reason ? `: ${release.reason}` : ''}`;
+  const { id, outcome, reason } = release;
+  if (outcome === 'Aborted' && reason?.startsWith('aborted by ')) return `release ${id} was ${reason}`;
+  return `release ${id} ${ENDINGS[outcome]}${reason ? `: ${reason}` : ''}`;
 }
 
 function problemAtRest(rest: Rest): string | undefined {

@@ -7,6 +7,7 @@ import { isEmpty } from '../../workloads/counts.ts';
 import { describeFreeze, freezesInForce } from '../observe/freeze.ts';
 import { updatedPods, type Situation } from '../observe/situation.ts';
 import type { ReleaseResult, Staging } from '../result.ts';
+import { endingOf } from '../state/release.ts';
 import { storedRelease } from '../state/stored.ts';
 import { nextAfterAbort, published, type Wait } from '../waits.ts';
 import { configNotes } from './config.ts';
@@ -83,12 +84,18 @@ function messageFor(situation: Situation, wait: Wait): string {
     case 'Aborting':
       return `aborting (${release.reason}): ${message}`;
     case 'Leaving':
-      return `leaving the update to Kubernetes (${release.reason}): ${message}`;
+      return `leaving the update to Kubernetes (${whyLeaving(situation)}): ${message}`;
     case 'Aborted':
       return wait.for === 'Decision' ? message : `${nextAfterAbort(release.reason, reverted).message} (${message})`;
     case 'Ended':
       return message;
   }
+}
+
+/** The reason of an aborted release is about its own template, and not about the one that is going out. */
+function whyLeaving({ release, latestDigest }: Situation): string | undefined {
+  const followsAbort = endingOf(release)?.outcome === 'Aborted' && latestDigest !== release.candidateDigest;
+  return followsAbort ? 'the template changed after an abort' : release.reason;
 }
 
 function waitingOf({ wait, stalled, situation }: ReleaseResult): Waiting {
