@@ -15,6 +15,9 @@ const SUMMARISED = [
   'twins',
 ];
 
+/** Objects whose few fields need no row of their own. The object's row names them. */
+const PLAIN = ['workloadRef', 'customNetworkRefs', 'cookies', 'set', 'add', 'pingPong', 'decisions'];
+
 export function reference({ spec, status }) {
   const { canary, blueGreen } = spec.properties.strategy.properties;
   const { steps, trafficRoutings } = canary.properties;
@@ -43,8 +46,10 @@ function table(title, schema, closed) {
         parent.required?.includes(name) && 'required',
         field.maxItems && `up to ${field.maxItems}`,
       ];
-      const row = `| \`${path}\` | ${notes.filter(Boolean).join(', ')} | ${field.description} |`;
-      return [row, ...(closed.includes(name) ? [] : rows(field.items ?? field, `${path}.`))];
+      const isPlain = PLAIN.includes(name);
+      const parts = isPlain ? ` Fields: \`${Object.keys((field.items ?? field).properties).join('`, `')}\`.` : '';
+      const row = `| \`${path}\` | ${notes.filter(Boolean).join(', ')} | ${field.description}${parts} |`;
+      return [row, ...(closed.includes(name) || isPlain ? [] : rows(field.items ?? field, `${path}.`))];
     });
   return [`## ${title}`, '', '| Field | Type | Meaning |', '| --- | --- | --- |', ...rows(schema, '')].join('\n');
 }

@@ -63,7 +63,7 @@ test.each([
   ['README.md', 'traffic: 20%', 'trafic: 20%', /trafic: unknown field/],
   ['README.md', 'workloadRef:', 'workload:', /workload: unknown field/],
   ['docs/strategies.md', 'matchedTraffic: 50%', 'matchedTraffic: 150%', /matchedTraffic/],
-  ['docs/routers.md', 'classType: aws-alb', 'class: aws-alb', /class: unknown field/],
+  ['docs/each-router.md', 'classType: aws-alb', 'class: aws-alb', /class: unknown field/],
   ['docs/checks.md', 'timeZone: Europe/Kyiv', 'timeZone: Europe/Atlantis', /timeZone/],
   ['docs/sources.md', 'type: slack', 'typ: slack', /notifiers\.team-chat/],
   ['docs/lua.md', 'extraRules:', 'rules:', /rules/],
