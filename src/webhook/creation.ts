@@ -80,7 +80,13 @@ function restored(creation: WorkloadCreation, workload: Workload, { version, rol
   const first = kind.firstFields?.(withoutHold(workload, stored));
   const hold = withFields(workload, stored, { ...closed(stored, kind), ...first });
   const record = readRecord(workload) ?? { version: 2, stable: { label: claim?.stable } };
-  return held(creation, hold, { ...record, needsNoRollout: undefined, onceStable: undefined, restored: true });
+  return held(creation, hold, {
+    ...record,
+    needsNoRollout: undefined,
+    inPlaceOf: undefined,
+    onceStable: undefined,
+    restored: true,
+  });
 }
 
 /**

@@ -167,11 +167,11 @@ export function hasNeverRun({ kind, before }: WorkloadUpdate, rollout: Rollout):
 }
 
 /** The workload with what its release must know of a new template, even if no controller ever sees it with a Rollout. */
-function recorded(update: WorkloadUpdate): Workload {
-  const { before, after, rollout, by } = update;
+function recorded({ before, after, rollout, by }: WorkloadUpdate): Workload {
   const stored = readRecord(before);
   const known = recordSoFar(before, rollout);
   const needsNoRollout = !rollout || isDeleted(rollout);
+  const keptOut = known.needsNoRollout ? known.inPlaceOf : revisionDigest(before);
   const wasStable = rollout && isProven(verdictsOf(rollout), revisionDigest(after));
   // Under a disabled Rollout, this is how the controller tells the user's new template from another webhook's.
   const aborted = rollout?.spec.disabled && stored?.aborted !== revisionDigest(after) ? undefined : known.aborted;
@@ -182,23 +182,12 @@ function recorded(update: WorkloadUpdate): Workload {
     revertedByUser: isRevert || undefined,
     hasNewId: !changesTemplate(before, after) || undefined,
     authors: withAuthor(known.authors, by),
-    aborted: abortedByDeletion(update, known) ?? aborted,
+    aborted,
     needsNoRollout: needsNoRollout || undefined,
+    inPlaceOf: needsNoRollout ? keptOut : undefined,
     onceStable: wasStable ? revisionDigest(after) : undefined,
   });
   return withMetadata(labelled(after), { annotations: { [RECORD]: record } });
-}
-
-/**
- * Deleting a Rollout aborts the template that it holds, and no controller may have recorded that yet. A later webhook can turn
- * the template that is being written into that very one, which must not then count as written after the deletion.
- */
-function abortedByDeletion({ before, rollout }: WorkloadUpdate, known: ReleaseRecord): string | undefined {
-  const isDeletion = !rollout || (isDeleted(rollout) && !rollout.spec.disabled);
-  if (!isDeletion || known.aborted || before.metadata.annotations?.[HOLD] === undefined) return undefined;
-  const held = revisionDigest(before);
-  const isStable = known.stable.template && revisionDigest(before, known.stable.template) === held;
-  return isStable || known.needsNoRollout || known.onceStable === held ? undefined : held;
 }
 
 /** A record can outlast its release, and its stable revision is then out of date. So is that of a twin whose hold is lifted. */

@@ -34,7 +34,9 @@ const recordSchema = z.object({
   aborted: z.string().optional(),
   /** The template may go out if there is no Rollout: it was written without one, or is being left to Kubernetes. */
   needsNoRollout: z.boolean().optional(),
-  /** So may the template of this digest, which was once stable. A later webhook may have stored another. */
+  /** The digest of the held template that such a write has replaced. A later webhook may have stored that one again. */
+  inPlaceOf: z.string().optional(),
+  /** The template of this digest was once stable, and may go out too. A later webhook may have stored another. */
   onceStable: z.string().optional(),
   /** The workload was created with these marks, and its Rollout has not been seen since. */
   restored: z.boolean().optional(),

@@ -230,6 +230,30 @@ describe('only a decision lifts the hold', () => {
   );
 });
 
+describe('a manifest that a later webhook turns into the held template changes nothing', () => {
+  const releasingUnderRival = async () => after(await start(), ['rivalWebhook', 'last'], ['setImage', 'v2']);
+
+  test('before a restored Rollout', async () => {
+    const sim = await releasingUnderRival();
+    sim.clock.after(15_000, () => {
+      // The simulator's restore has moved that webhook ahead of Sluice's.
+      sim.admission.rival.position = 'last';
+      return sim.user.replace();
+    });
+    await after(sim, ['restore', 30, true]);
+    expectAtStepOne(sim, 'm1.v2');
+  });
+
+  test('after an earlier abort, when no pass has seen the template or the deletion of its Rollout', async () => {
+    const sim = await after(await releasingUnderRival(), ABORT);
+    sim.sluice.crash(20_000);
+    await sim.user.setImage('v3');
+    await sim.user.deleteRollout(true);
+    await after(sim, ['replace']);
+    expect(sim.pods()).toEqual({ v1: 4 });
+  });
+});
+
 describe('a version that failed stays out', () => {
   describe.each(SHAPES)('%j', (shape) => {
     test.for([

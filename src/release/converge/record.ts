@@ -101,10 +101,8 @@ function leaveToGoOut(
   // A Rollout that stays knows better than the record, and one that goes takes its verdicts with it.
   const recorded = terms.deleted ? record : undefined;
   const wasStable = isProven(verdicts, latestDigest) || recorded?.onceStable === latestDigest;
-  // Beside an aborted template, the mark is for another that was sent, and that a later webhook has replaced.
-  const cameAfterwards = recorded?.needsNoRollout && !verdicts.failed.includes(latestDigest);
   return {
-    needsNoRollout: cameAfterwards || release.state.stage === 'Leaving' || undefined,
+    needsNoRollout: recorded?.needsNoRollout || release.state.stage === 'Leaving' || undefined,
     onceStable: wasStable && !reverted ? latestDigest : undefined,
   };
 }

@@ -51,12 +51,17 @@ export function observe(inputs: Inputs, name = inputs.terms.workloadRef.name): O
     );
   }
   const hold = readHold(workload, kind);
-  const record = readRecord(workload);
   const latestDigest = revisionDigest(workload);
+  const record = withoutFalseChange(readRecord(workload), latestDigest);
   const known = currentVerdicts(inputs, record);
   const isDisguised = hold && terms.disabled && isAbortedInDisguise(openRelease(rollout), record, latestDigest);
   const verdicts = isDisguised ? withFailed(known, latestDigest) : known;
   return { ...inputs, kind, workload, hold, record, verdicts, latestDigest, config: observeConfig(inputs, workload) };
+}
+
+/** A write that a later webhook has turned into the held template is no change, and so no decision to ship without a Rollout. */
+function withoutFalseChange(record: ReleaseRecord | undefined, latestDigest: string): ReleaseRecord | undefined {
+  return record?.inPlaceOf === latestDigest ? { ...record, needsNoRollout: undefined } : record;
 }
 
 /** What the Rollout remembers, with the retries that name a template, and what only the workload may remember. */
