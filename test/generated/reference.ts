@@ -15,8 +15,8 @@ const SUMMARISED = [
   'twins',
 ];
 
-/** Objects whose few fields need no row of their own. The object's row names them. */
-const PLAIN = ['workloadRef', 'customNetworkRefs', 'cookies', 'set', 'add', 'pingPong', 'decisions'];
+/** Objects whose two fields are both required, and need no row of their own. The object's row names them. */
+const PLAIN = ['cookies', 'set', 'add', 'pingPong'];
 
 export function reference({ spec, status }) {
   const { canary, blueGreen } = spec.properties.strategy.properties;
@@ -47,7 +47,7 @@ function table(title, schema, closed) {
         field.maxItems && `up to ${field.maxItems}`,
       ];
       const isPlain = PLAIN.includes(name);
-      const parts = isPlain ? ` Fields: \`${Object.keys((field.items ?? field).properties).join('`, `')}\`.` : '';
+      const parts = isPlain ? ` It needs \`${Object.keys((field.items ?? field).properties).join('` and `')}\`.` : '';
       const row = `| \`${path}\` | ${notes.filter(Boolean).join(', ')} | ${field.description}${parts} |`;
       return [row, ...(closed.includes(name) || isPlain ? [] : rows(field.items ?? field, `${path}.`))];
     });
