@@ -14,6 +14,7 @@ export class Configuration {
   catalog: Catalog = parseCatalog(undefined).catalog;
   scripts: StringMap = {};
   onScripts = (): void => {};
+  onCatalog = (): void => {};
   readonly #client: Client;
   readonly #namespace: string;
   readonly #cache: Cache<Data>;
@@ -44,6 +45,7 @@ export class Configuration {
           this.catalog = catalog;
           for (const problem of problems) log.error(`chart values: ${problem}`);
           reportTypes();
+          this.onCatalog();
         },
         onState: reportTypes,
         log,

@@ -19,6 +19,7 @@ export class Leader {
     this.loop = new Loop({ ...installation, clock, sandbox, scripts: () => configuration.scripts });
     configuration.onScripts = () => this.loop.scriptsChanged();
     this.releases = new Releases(this.loop, { ...installation, clock, sandbox });
+    configuration.onCatalog = () => this.releases.catalogChanged();
     this.sharedRoutes = new SharedRoutes(this.loop, { ...installation, clock });
   }
 

@@ -88,6 +88,11 @@ export class Releases implements ReconciledKind {
     this.#notifier.stop();
   }
 
+  /** Any Rollout may name a template or a source that has come or gone, or stage Secrets. */
+  catalogChanged(): void {
+    for (const key of [...this.rollouts.all()].flatMap(keysOfRollout)) this.lane.wake(key);
+  }
+
   async pass(key: string): Promise<number | undefined> {
     try {
       return await this.#reconciler.pass(key);

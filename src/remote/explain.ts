@@ -20,6 +20,7 @@ function explainForbidden(message: string): string {
   if (!user) return `${message}; ask an administrator of the cluster`;
   const isReading = ['get', 'list', 'watch'].includes(verb);
   const refusal = `user ${user} may not ${verb} ${resource}`;
+  if (resource === 'releasefreezes') return `${refusal}; ask an administrator for the ClusterRole sluice-freezer`;
   if (namespace) return `${refusal} in namespace ${namespace}; ask an administrator for that right`;
   return `${refusal} across the cluster; ${isReading ? 'name one namespace, or ' : ''}ask an administrator for that right`;
 }

@@ -1,6 +1,6 @@
 /** Freezing and unfreezing. A freeze is named after what it covers, so the same flags lift it again. */
 import { refOf } from '../api/cluster.ts';
-import { freezeOf, type ReleaseFreeze } from '../api/freeze.ts';
+import { freezeOf, type Freeze, type ReleaseFreeze } from '../api/freeze.ts';
 import { digest, mergePatch } from '../api/json.ts';
 import { RELEASE_FREEZE } from '../api/keys.ts';
 import type { Selector } from '../api/labels.ts';
@@ -23,8 +23,19 @@ export async function freeze(
   const spec = { reason, namespaces: namespace === undefined ? undefined : [namespace], selector, until };
   const wanted = { ...RELEASE_FREEZE, metadata: { name: nameOf(reach) }, spec };
   const present = await client.get<ReleaseFreeze>(refOf(wanted));
+  if (present) refuseToShorten(freezeOf(present), reach, untilMs);
   await (present ? client.patch(refOf(wanted), { spec: mergePatch(present.spec, spec) ?? {} }) : client.create(wanted));
   return `releases ${describeReach(reach)} are frozen until ${until ?? 'sluice unfreeze'} (ReleaseFreeze ${wanted.metadata.name})`;
+}
+
+/** The same flags name the same object, which may be a colleague's freeze for another incident. */
+function refuseToShorten(present: Freeze, reach: Reach, untilMs = Infinity): void {
+  if (untilMs >= present.untilMs) return;
+  const until = present.untilMs < Infinity ? new Date(present.untilMs).toISOString() : 'sluice unfreeze';
+  throw new Error(
+    `releases ${describeReach(reach)} are already frozen until ${until}, by ${present.by}: ${present.reason}. ` +
+      'To end that sooner, run sluice unfreeze first',
+  );
 }
 
 export async function unfreeze(client: Client, reach: Reach): Promise<string> {

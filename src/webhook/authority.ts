@@ -61,13 +61,14 @@ export async function authorize(
   ) {
     return refused(
       first,
-      'that needs the verb approve on it, as in the ClusterRole sluice-approver. Going back needs no such right',
+      'that needs the verb approve on it, as in the ClusterRole sluice-approver. An abort and sluice undo need no such right',
     );
   }
   const fourEyes = specs.find(({ approvals }) => approvals?.notAuthor);
   const authorship = fourEyes && (await authorshipOf(world, user, { ...rollout, spec: fourEyes }, intents));
+  const otherWay = leaving && openRelease(rollout) ? ', or first end the release with sluice undo' : '';
   return authorship
-    ? refused(first, `${authorship}, and approvals.notAuthor is set. Ask another approver`)
+    ? refused(first, `${authorship}, and approvals.notAuthor is set. Ask another approver${otherWay}`)
     : { isApprover: isRestricted };
 }
 

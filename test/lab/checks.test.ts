@@ -119,6 +119,18 @@ describe.concurrent('with Prometheus', () => {
   });
 });
 
+test('after an abort, a trial of the checks measures stable', async ({ ns }) => {
+  const checks = [{ name: 'smoke', httpGet: { port: 8080 }, failureThreshold: 1 }];
+  await bind(
+    ns,
+    deployment({ replicas: 2, preStopSeconds: 0 }),
+    rollout({ steps: [{ replicas: 1 }], spec: { checks } }),
+  );
+  await ns.setVersion('v2-500');
+  await untilEnded(ns, 'Aborted');
+  expect(await sluice(ns, 'check web')).toMatch(/^smoke +Passed +2 of 2 pods/m);
+});
+
 test('a check that names no template or an unknown variable is refused', async ({ ns }) => {
   const apply = (check) => ns.apply(rollout({ steps: [{ replicas: 1 }], spec: { checks: [{ name: 'a', ...check }] } }));
   await expect(apply({ templateName: 'typo' })).rejects.toThrow(/"typo" is not in Sluice's checkTemplates/);

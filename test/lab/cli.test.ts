@@ -216,6 +216,9 @@ test('as a kubectl plugin it needs only rights in one namespace', async ({ ns, o
       /^error: user \S+ may not list rollouts across the cluster; name one namespace, or ask/,
     ),
   });
+  expect((await kubectl('sluice', 'unfreeze')).stderr).toMatch(
+    /; ask an administrator for the ClusterRole sluice-freezer/,
+  );
   const everywhere = JSON.parse(await sluice(ns, 'list -A -o json'));
   expect(everywhere).toContainEqual(expect.objectContaining({ namespace: ns.name, name: 'web' }));
 });

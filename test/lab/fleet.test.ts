@@ -153,6 +153,7 @@ test('under notAuthor, nobody approves their own template, or configuration that
   );
   expect((await as('both', approval)).stderr).toContain('they changed the pod template');
   await expect(ask(ns, 'approve')).rejects.toThrow('they may write ConfigMap settings');
+  expect((await as('both', 'delete rollout web')).stderr).toContain('or first end the release with sluice undo');
   await as('ada', approval);
   await untilEnded(ns, 'Succeeded', 'v3');
 });
@@ -192,6 +193,7 @@ test('a freeze holds a release with its reason, lets it go back, and skip waives
   await ns.setVersion('v2');
   await untilPaused(ns, 1);
   expect(await sluice(ns, 'freeze --for 2h --reason INC-42')).toContain(`in namespace ${ns.name} are frozen until`);
+  expect(await sluice(ns, 'freeze --for 5m --reason other', 1)).toMatch(/already frozen until .*INC-42.*unfreeze/);
   await untilMessage(ns, /^step 1\/2: frozen by \S+ until \S+: INC-42/);
   await ask(ns, 'promote-full');
   await untilStatus(ns, 'the verb to be seen', ({ release }) => release.skipsSteps && release.stage === 'Stepping');

@@ -275,6 +275,28 @@ describe.concurrent('another mutating webhook', () => {
     await ns.untilPods({ v1: 3 });
   });
 
+  test('that undoes a write to a restored workload does not ship its candidate', async ({ ns, onTestFinished }) => {
+    const source = await lab.namespace();
+    await bind(source, workloadOf('Deployment'), oneStep);
+    const template = (value) => ({ spec: { template: { metadata: { annotations: { injected: value } } } } });
+    await source.patch('Deployment', 'web', template('yes'));
+    await untilPaused(source, 1);
+    await restore(source, ns, ['Deployment']);
+    await ns.untilPods({ v1: 3 });
+    await inject({ ns, onTestFinished }, true);
+
+    await ns.patch('Deployment', 'web', template(null));
+    await ns.until('Sluice to have seen the write', async () => {
+      const { annotations } = (await ns.get('Deployment', 'web')).metadata;
+      return !annotations['sluice.dev/release']?.includes('inPlaceOf');
+    });
+    expect((await ns.get('Deployment', 'web')).metadata.annotations).toHaveProperty(['sluice.dev/held-because']);
+    await restore(source, ns, ['Rollout']);
+    await source.dispose();
+    await untilPaused(ns, 1);
+    expect(await injected(ns)).toBe(1);
+  });
+
   test('that changes the template as Sluice labels the workload starts a release', async ({ ns, onTestFinished }) => {
     await ns.apply(workloadOf('Deployment'));
     await ns.untilPods({ v1: 3 });

@@ -38,3 +38,25 @@ test('under a freeze a failing check takes the release back', async () => {
   const sim = await frozen({ checked: true }, '-bad');
   expect([sim.status.phase, sim.pods()]).toEqual(['Aborted', { v1: 10 }]);
 });
+
+test.for([
+  ['before its first pod', false],
+  ['at a step', true],
+])('the previous stable revision that is frozen %s says how to ship it', async ([, hasBegun]) => {
+  const sim = await Simulation.start({ routing: 'none', replicas: 3, steps: [{ replicas: 1 }] });
+  await sim.user.setImage('v2');
+  await sim.rest();
+  await sim.user.ask('approve');
+  await sim.rest();
+  if (!hasBegun) sim.platform.freeze(7200, true);
+  await sim.user.setImage('v1');
+  await sim.rest();
+  if (hasBegun) sim.platform.freeze(7200, true);
+  await sim.rest();
+  expect(sim.status.message).toMatch(/frozen.*previous stable revision; skip and then promote-full ship it at once\)$/);
+  await sim.user.ask('skip');
+  await sim.rest();
+  await sim.user.ask('promote-full');
+  await sim.rest();
+  expect(sim.pods()).toEqual({ v1: 3 });
+});

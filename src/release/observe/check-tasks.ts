@@ -4,6 +4,7 @@ import { ownerReference } from '../../api/cluster.ts';
 import { OWNER } from '../../api/keys.ts';
 import { timeOf } from '../../api/time.ts';
 import { linksOf } from '../../traffic/router.ts';
+import { isEmpty } from '../../workloads/counts.ts';
 import type { Pod } from '../../workloads/pods.ts';
 import { replicaSetName } from '../../workloads/replicasets.ts';
 import { imagesOf } from '../../workloads/workload.ts';
@@ -73,6 +74,11 @@ function sidesOf(seen: Situation | Rest): Record<'stable' | 'candidate', Side> {
     return { stable: side, candidate: side };
   }
   const { release, routing, fleet, stable, candidate } = seen;
+  // Only `sluice check` runs a check then, and with no candidate left stable stands in for it.
+  if (release.state.stage === 'Aborted' && isEmpty(candidate)) {
+    const side = { label: release.stableLabel, service: own, pods: stable.pods };
+    return { stable: side, candidate: side };
+  }
   const [link] = routing ? linksOf(trafficContext(seen, routing)) : (seen.twins?.links ?? []);
   const isPromoted = release.state.stage === 'Rolling' || hasChangedPlaces(seen);
   const service = link?.stableService ?? own;

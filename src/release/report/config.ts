@@ -2,7 +2,7 @@
 import { earliest } from '../../api/time.ts';
 import { findCopy } from '../../workloads/config/copies.ts';
 import { ABSENT, entriesOf } from '../../workloads/config/entries.ts';
-import { describeKey } from '../../workloads/config/references.ts';
+import { describeKey, partsOfKey } from '../../workloads/config/references.ts';
 import type { Observation } from '../observe/observation.ts';
 import type { Staging } from '../result.ts';
 import type { Description } from './status.ts';
@@ -20,7 +20,7 @@ export function withConfigStatus(description: Description, staging: Staging | un
 
 /** Whatever a person who reads their own objects would not expect, in brackets. */
 export function configNotes(
-  { config, record, refusal }: Observation,
+  { terms, config, record, refusal }: Observation,
   staging: Staging | undefined,
   { isAtRest, isStopped }: { isAtRest?: boolean; isStopped?: boolean },
 ): string {
@@ -30,7 +30,10 @@ export function configNotes(
   const isLost = ([key, name]: [string, string]): boolean => name !== ABSENT && !findCopy(config.copies, key, name);
   const [lost] = (!config.problem && Object.entries(entriesOf(record?.stable.template)).find(isLost)) || [];
   const deleted = config.staged.find((key) => !(key in config.present) && config.own[key]);
+  const named = Object.keys({ ...config.own, ...entriesOf(record?.stable.template) });
+  const hasLostSecrets = terms.stagingProblem && named.some((key) => partsOfKey(key).kind === 'Secret');
   const notes = [
+    hasLostSecrets && 'new pods get the present contents of Secrets, approved or not, until stageSecrets is set again',
     keptOut &&
       `the present contents of ${keptOut.join(', ')} were taken back, and stay out until they are edited${isStopped ? '' : ' or retried'}`,
     deferred && `the edit of ${deferred.join(', ')} waits for a retry, or for another template`,

@@ -7,7 +7,8 @@ import { steeringsOfLink } from '../../traffic/routers.ts';
 import { trafficContext } from '../observe/routing.ts';
 import type { Situation } from '../observe/situation.ts';
 import type { StepTerms } from '../resolve/terms.ts';
-import { reachedAt, type Release } from '../state/release.ts';
+import { isIn, reachedAt, type Release } from '../state/release.ts';
+import type { Wait } from '../waits.ts';
 
 const OUTAGE = 'stable has no ready pod, so its requests fail';
 
@@ -40,7 +41,6 @@ export function stepNotes(situation: Situation): string {
     fleet.unbatchable && `no pod changes before the last step has passed, because ${fleet.unbatchable}`,
     isPinnedToNothing(situation) && OUTAGE,
     reachedAt(release) && shareNote(situation, step),
-    reachedAt(release) && provenNote(situation),
   ];
   return notes.map((note) => (note ? ` (${note})` : '')).join('');
 }
@@ -78,12 +78,15 @@ function shareNote(situation: Situation, step: StepTerms): string | undefined {
 }
 
 /** `helm rollback` and a revert in Git report success, while the template that they went back to waits at step 1. */
-function provenNote({ release, verdicts }: Situation): string | undefined {
-  if (!isProven(verdicts, release.candidateDigest)) return undefined;
+export function provenNote({ release, verdicts }: Situation, wait: Wait): string {
+  const isFrozen = wait.for === 'Freeze';
+  const isAtStep = isIn(release, 'Stepping') && reachedAt(release) !== undefined && wait.for !== 'Resume';
+  const isKeptWaiting = (isFrozen || isAtStep) && !release.sameTemplate;
+  if (!isKeptWaiting || !isProven(verdicts, release.candidateDigest)) return '';
   const last = verdicts.proven.find((digest) => digest !== release.stableDigest);
   const what =
     last === release.candidateDigest ? 'this is the previous stable revision' : 'this revision was once stable';
-  return `${what}; promote-full ships it at once`;
+  return ` (${what}; ${isFrozen ? 'skip and then promote-full ship' : 'promote-full ships'} it at once)`;
 }
 
 function isWeightIgnored(situation: Situation): boolean {

@@ -11,7 +11,7 @@ import { endingOf } from '../state/release.ts';
 import { storedRelease } from '../state/stored.ts';
 import { nextAfterAbort, published, type Wait } from '../waits.ts';
 import { configNotes } from './config.ts';
-import { alreadyOutNote, outageNote, shareInForce, stepNotes } from './in-force.ts';
+import { alreadyOutNote, outageNote, provenNote, shareInForce, stepNotes } from './in-force.ts';
 import type { News } from './news.ts';
 import { stepFacts, summarise, type Description } from './status.ts';
 import { twinNote } from './twins.ts';
@@ -27,6 +27,7 @@ export function describeRelease(result: ReleaseResult, staging: Staging | undefi
     phase: phaseOf(situation),
     message:
       messageFor(situation, wait) +
+      provenNote(situation, wait) +
       twinNote(situation) +
       freezeNote(situation, wait) +
       configNotes(situation, staging, { isStopped: isAborted(release) || result.stalled !== undefined }),

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { beforeAll, expect } from 'vitest';
 import { deployment, isReady, ownLab, statefulSet, until } from '../harness/own.ts';
-import { approve, ask, sluice, untilEnded, untilPaused } from '../release.ts';
+import { approve, ask, sluice, untilEnded, untilMessage, untilPaused } from '../release.ts';
 import { copies, mounting, settings, staging, untilReleases, untilVariants } from '../settings.ts';
 
 const { lab, test } = await ownLab({ crds: [] });
@@ -70,6 +70,11 @@ test("a Secret is staged, a TLS Secret is not, and nothing gives a Secret's cont
     spec,
   });
   expect(pod.spec.volumes[0].secret.secretName).toBe('other');
+
+  await lab.installSluice({ values: { replicaCount: 1, stageSecrets: false } });
+  await untilMessage(ns, /^step 1\/1: .*new pods get the present contents of Secrets.*stageSecrets/);
+  await install();
+  await untilMessage(ns, /^step 1\/1: waiting for approval[^(]*$/);
 });
 
 test("pods that are made while Sluice is down get the user's object and are replaced, and cleanup restarts none", async ({
