@@ -20,20 +20,20 @@ export function withConfigStatus(description: Description, staging: Staging | un
 
 /** Whatever a person who reads their own objects would not expect, in brackets. */
 export function configNotes(
-  { terms, config, record, refusal }: Observation,
+  seen: Observation,
   staging: Staging | undefined,
   { isAtRest, isStopped }: { isAtRest?: boolean; isStopped?: boolean },
 ): string {
+  const { config, record, refusal } = seen;
   if (!config || !staging?.status) return '';
   const { keptOut, deferred } = staging.status;
   const [pod] = staging.misconfigured;
   const isLost = ([key, name]: [string, string]): boolean => name !== ABSENT && !findCopy(config.copies, key, name);
   const [lost] = (!config.problem && Object.entries(entriesOf(record?.stable.template)).find(isLost)) || [];
   const deleted = config.staged.find((key) => !(key in config.present) && config.own[key]);
-  const named = Object.keys({ ...config.own, ...entriesOf(record?.stable.template) });
-  const hasLostSecrets = terms.stagingProblem && named.some((key) => partsOfKey(key).kind === 'Secret');
   const notes = [
-    hasLostSecrets && 'new pods get the present contents of Secrets, approved or not, until stageSecrets is set again',
+    hasLostSecrets(seen) &&
+      'new pods get the present contents of Secrets, approved or not, until stageSecrets is set again',
     keptOut &&
       `the present contents of ${keptOut.join(', ')} were taken back, and stay out until they are edited${isStopped ? '' : ' or retried'}`,
     deferred && `the edit of ${deferred.join(', ')} waits for a retry, or for another template`,
@@ -45,4 +45,10 @@ export function configNotes(
       `${isAtRest ? '' : `${refusal.message}; `}delete pod ${pod} when it may be missed`,
   ];
   return notes.map((note) => (note ? ` (${note})` : '')).join('');
+}
+
+/** Without the right to read the copy of a Secret, the webhook cannot give it to a pod. */
+function hasLostSecrets({ terms, config, record }: Observation): boolean {
+  const named = Object.keys({ ...config?.own, ...entriesOf(record?.stable.template) });
+  return terms.stagingProblem !== undefined && named.some((key) => partsOfKey(key).kind === 'Secret');
 }
