@@ -669,6 +669,23 @@ export const REGRESSIONS = {
     writes: 10,
     runs: 10,
   },
+  'a stable pod that a step has just given up is not counted on when its set grows again': {
+    setup: {
+      routing: 'none',
+      replicas: 5,
+      steps: [{ replicas: 1 }, { replicas: '100%' }, { replicas: 1 }],
+      limits: { maxSurge: '25%', maxUnavailable: '25%' },
+      podsAreFixed: true,
+      gated: true,
+      jitter: 773_035_791,
+    },
+    first: ['newImage', '', 'patch'],
+    events: [
+      [{ writes: 7 }, ['newImage', '', 'patch']],
+      atRest('ask', 'approve'),
+      [{ writes: 5 }, ['deleteRollout', true]],
+    ],
+  },
   'the stable ReplicaSet is not made again for a Deployment whose deletion is seen late': {
     setup: { routing: 'none', limits: 'Recreate', steps: [{ replicas: 1 }] },
     events: [atRest('staleCache', 'workload', 15), atOnce('recreate', false, 1)],
