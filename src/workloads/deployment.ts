@@ -21,6 +21,7 @@ import {
   disputedPods,
   failureOf,
   hasNoPods,
+  isShrinking,
   replicaSetsOf,
   sizeReplicaSet,
   surelyAvailable,
@@ -239,7 +240,9 @@ function plannedSets(sets: Sets, order: WantedPods): Planned[] {
     const requested = set?.requested ?? 0;
     const floor = podsToKeep(keep, Math.min(requested, replicas));
     const [available, disputed] = set ? [surelyAvailable(set), disputedPods(set)] : [0, 0];
-    return { set, label, requested, available, disputed, wanted: Math.max(wanted, floor) };
+    // If it grew again now, the next pass would count on the pods that are going.
+    const most = set && isShrinking(set) ? requested : Infinity;
+    return { set, label, requested, available, disputed, wanted: Math.min(Math.max(wanted, floor), most) };
   };
   const candidate = reverted ? undefined : owned.find((set) => set.label === latest);
   const others = owned.filter((set) => set !== stable && set !== candidate);

@@ -46,17 +46,17 @@ export function hasNoPods({ object, requested, pods }: ReplicaSet): boolean {
 }
 
 /** The watch of pods may be behind, and still show one that has gone. The set's own count is a second witness. */
-export function surelyAvailable(set: ReplicaSet): number {
-  // A set that has just been resized may have been smaller in between, and both may still show the pods that this cost.
-  return isObserved(set.object) ? Math.min(...countsOfAvailable(set)) : 0;
+export function surelyAvailable({ object, pods }: ReplicaSet): number {
+  return Math.min(countAvailable(pods), object.status?.availableReplicas ?? 0);
 }
 
-export function disputedPods(set: ReplicaSet): number {
-  return Math.max(...countsOfAvailable(set)) - surelyAvailable(set);
+export function disputedPods({ object, pods }: ReplicaSet): number {
+  return Math.abs(countAvailable(pods) - (object.status?.availableReplicas ?? 0));
 }
 
-function countsOfAvailable({ object, pods }: ReplicaSet): number[] {
-  return [countAvailable(pods), object.status?.availableReplicas ?? 0];
+/** Both witnesses still show pods that a smaller size is about to cost, and Kubernetes has not failed to delete them. */
+export function isShrinking(set: ReplicaSet): boolean {
+  return Math.min(set.pods.length, set.object.status?.replicas ?? 0) > set.requested && !failureOf([set]);
 }
 
 export function failureOf(sets: ReplicaSet[]): string | undefined {
