@@ -686,6 +686,11 @@ export const REGRESSIONS = {
       [{ writes: 5 }, ['deleteRollout', true]],
     ],
   },
+  'a template that a restore has set aside does not take over the steps of a release of a new id': {
+    setup: { kind: 'CloneSet', routing: 'nginx', steps: [{ ...fifth[0], pause: { duration: 20 } }, ...fifth] },
+    first: ['newId'],
+    events: [atRest('rivalWebhook', 'first'), atRest('restore', 0, true), atRest('apply')],
+  },
   'the stable ReplicaSet is not made again for a Deployment whose deletion is seen late': {
     setup: { routing: 'none', limits: 'Recreate', steps: [{ replicas: 1 }] },
     events: [atRest('staleCache', 'workload', 15), atOnce('recreate', false, 1)],

@@ -89,8 +89,9 @@ function beginning(found: Observation, hold: Hold, replaced: StoredRelease | und
   return hasNothingToUndo ? { is: 'Rest', seen, idleHold: hold } : afterUsers(seen, first);
 }
 
-function isForNewId({ terms, record, reverted, others }: Situation): boolean {
-  return record?.hasNewId === true && reverted && isEmpty(others) && terms.active;
+/** A creation may have brought another template, which Sluice has set aside. That one takes the steps with its pods. */
+function isForNewId({ terms, record, release, reverted, others }: Situation): boolean {
+  return record?.hasNewId === true && reverted && !release.wroteBack && isEmpty(others) && terms.active;
 }
 
 /** The release once it has taken in what users have done: first their verbs, and then their writes. */
