@@ -691,6 +691,11 @@ export const REGRESSIONS = {
     first: ['newId'],
     events: [atRest('rivalWebhook', 'first'), atRest('restore', 0, true), atRest('apply')],
   },
+  'a skip beside a full stable set does not keep the pods of a superseded candidate': {
+    setup: { style: 'canary', routing: 'nginx', steps: [{ replicas: 1 }, ...fifth], jitter: 2_076_460_846 },
+    first: ['newImage', '', 'patch'],
+    events: [atRest('newImage', '', 'patch'), [{ writes: 1 }, ['ask', 'skip']]],
+  },
   'the stable ReplicaSet is not made again for a Deployment whose deletion is seen late': {
     setup: { routing: 'none', limits: 'Recreate', steps: [{ replicas: 1 }] },
     events: [atRest('staleCache', 'workload', 15), atOnce('recreate', false, 1)],

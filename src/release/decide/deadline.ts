@@ -29,9 +29,11 @@ export function deadlineMs({ terms, workload, hold }: Observation): number {
 
 /** Waiting for a broken stable revision would block its fix, or the deletion of the Rollout. */
 export function stableIsStuck(situation: Situation): boolean {
-  const { stable, release, nowMs } = situation;
+  const { stable, fleet, release, nowMs } = situation;
   const isOverdue = failsAtMs(release.turn.clock, deadlineMs(situation)) <= nowMs;
-  return isOverdue || Boolean(release.turn.waived) || stable.pods.some((pod) => pod.broken);
+  // With stable at full size, what is being waited for is the draining of other pods, which no skip waives.
+  const isWaived = Boolean(release.turn.waived) && stable.available < fleet.replicas;
+  return isOverdue || isWaived || stable.pods.some((pod) => pod.broken);
 }
 
 export function underDeadline(
