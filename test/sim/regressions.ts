@@ -696,6 +696,17 @@ export const REGRESSIONS = {
     first: ['newImage', '', 'patch'],
     events: [atRest('newImage', '', 'patch'), [{ writes: 1 }, ['ask', 'skip']]],
   },
+  'stable’s last pod is not replaced for its configuration while routers may still have the pin': {
+    setup: {
+      routing: 'traefik',
+      steps: [{ replicas: 2 }, ...fifth],
+      limits: { maxSurge: 0, maxUnavailable: 1 },
+      staged: true,
+      jitter: 1_354_050_422,
+    },
+    first: ['newImage', '', 'patch'],
+    events: [atRest('editSteps', [{ replicas: 1, route: '20%' }]), atOnce('webhookOutage', 4)],
+  },
   'the stable ReplicaSet is not made again for a Deployment whose deletion is seen late': {
     setup: { routing: 'none', limits: 'Recreate', steps: [{ replicas: 1 }] },
     events: [atRest('staleCache', 'workload', 15), atOnce('recreate', false, 1)],

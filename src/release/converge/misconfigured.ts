@@ -75,7 +75,9 @@ export function isSolePod(seen: Seen, pod: Pod): boolean {
 function isLastBehindService(seen: Seen, { label, pods }: Revision, pod: Pod): boolean {
   if (!('release' in seen) || !seen.routing || pods.some((other) => other !== pod && other.ready)) return false;
   const { pin, canary, route, changing, settlesAt = '' } = seen.routing;
-  return pin === label || (canary === label && Boolean(route ?? changing ?? Date.parse(settlesAt) > seen.nowMs));
+  // Until they have settled, routers may still have a pin or a route that has gone.
+  const isSettling = changing === true || Date.parse(settlesAt) > seen.nowMs;
+  return isSettling || pin === label || (canary === label && route !== undefined);
 }
 
 /** A Deployment that may have an extra pod loses none. But a step allows no extra candidate, so that one goes first where it may. */
