@@ -8,7 +8,7 @@ import { boundsOf } from '../../workloads/sizing.ts';
 import { isObserved, type Revision } from '../../workloads/workload.ts';
 import { isMisconfigured, type Config } from '../observe/config.ts';
 import type { Rest } from '../observe/rest.ts';
-import type { Situation } from '../observe/situation.ts';
+import { isSettling, type Situation } from '../observe/situation.ts';
 
 /** If a replacement is missed too, the next waits this long. */
 const PATIENCE_MS = 60_000;
@@ -74,10 +74,8 @@ export function isSolePod(seen: Seen, pod: Pod): boolean {
 /** The route to a candidate goes by itself when none of its pods is right. The pin cannot, so stable's last pod stays. */
 function isLastBehindService(seen: Seen, { label, pods }: Revision, pod: Pod): boolean {
   if (!('release' in seen) || !seen.routing || pods.some((other) => other !== pod && other.ready)) return false;
-  const { pin, canary, route, changing, settlesAt = '' } = seen.routing;
-  // Until they have settled, routers may still have a pin or a route that has gone.
-  const isSettling = changing === true || Date.parse(settlesAt) > seen.nowMs;
-  return isSettling || pin === label || (canary === label && route !== undefined);
+  const { pin, canary, route } = seen.routing;
+  return isSettling(seen) || pin === label || (canary === label && route !== undefined);
 }
 
 /** A Deployment that may have an extra pod loses none. But a step allows no extra candidate, so that one goes first where it may. */

@@ -10,7 +10,7 @@ import { pauseOf } from '../observe/freeze.ts';
 import { awaitsRollout } from '../observe/observation.ts';
 import { trafficContext } from '../observe/routing.ts';
 import { findSharedRoute } from '../observe/shared-route.ts';
-import type { Situation } from '../observe/situation.ts';
+import { isSettling, type Situation } from '../observe/situation.ts';
 import { reachedOf } from '../state/release.ts';
 import { AT_ZERO, GRACE, NO_ROLLOUT, PAUSED, withNote, type Wait } from '../waits.ts';
 import { checkWait, clearedAt, findings } from './checks.ts';
@@ -137,10 +137,6 @@ function routeInForce(situation: Situation): Wait | undefined {
 
 function settledRouters(situation: Situation): Wait | undefined {
   return isSettling(situation) ? { for: 'Grace', message: 'switching all traffic' } : undefined;
-}
-
-function isSettling({ routing, nowMs }: Situation): boolean {
-  return routing?.changing === true || Date.parse(routing?.settlesAt ?? '') > nowMs;
 }
 
 /** Infinity while the step waits for approval. */

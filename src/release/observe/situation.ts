@@ -157,3 +157,8 @@ export function podLabelsOf(
     releasing,
   };
 }
+
+/** Whether routers may still have a pin or a route from before the last change. */
+export function isSettling({ routing, nowMs }: Situation): boolean {
+  return routing?.changing === true || Date.parse(routing?.settlesAt ?? '') > nowMs;
+}
